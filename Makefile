@@ -1,0 +1,42 @@
+PYTHON ?= python3
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+ENVIRONMENT := .venv/installed
+# A Nextflow that is already on PATH is used as it is.
+NEXTFLOW := $(or $(shell command -v nextflow),.venv/bin/nextflow)
+LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+
+.PHONY: setup demo test lint lock
+setup: $(ENVIRONMENT) $(NEXTFLOW)
+
+demo: setup
+	$(NEXTFLOW) run . -profile test -work-dir demo/work --outdir demo/results -resume
+	@echo "Results are in demo/results: calls/demo.vcf.gz, calls/demo.bed, and evaluation/demo.json, which scores them."
+
+test: setup .venv/bin/nextflow-strict
+	.venv/bin/pytest $(PYTEST_ARGS)
+
+lint: $(ENVIRONMENT)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+lock: $(ENVIRONMENT)
+	$(LOCK) --output-file containers/requirements.txt
+	$(LOCK) --group dev --constraint containers/requirements.txt --output-file tests/requirements.txt
+	{ printf '# Written by `make lock`.\nchannels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n'; \
+	  sed 's/.*/      - "&"/' containers/requirements.txt; } > containers/environment.yml
+
+.venv/bin/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Saltus needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+$(ENVIRONMENT): pyproject.toml tests/requirements.txt | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --no-deps --requirement tests/requirements.txt
+	.venv/bin/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+.venv/bin/nextflow: | .venv/bin/python
+	tools/install_nextflow.sh minimum $@
+
+.venv/bin/nextflow-strict: | .venv/bin/python
+	tools/install_nextflow.sh strict $@

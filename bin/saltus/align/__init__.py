@@ -1,0 +1,1 @@
+"""From FASTQ to a sorted BAM with duplicates marked."""

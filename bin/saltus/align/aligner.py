@@ -1,0 +1,153 @@
+"""Trim with cutadapt, align with minibwa, then sort and mark duplicates with samtools."""
+
+import multiprocessing
+import statistics
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import minibwa
+import pysam
+
+from saltus import __version__
+from saltus.align.sam import pair_records
+from saltus.errors import InputError, reading
+from saltus.files import scratch, staged
+from saltus.formats.samtools import samtools
+from saltus.parallel import ordered_map
+from saltus.progress import Progress
+
+INDEX_NAME = "reference"
+PAIRS_PER_BATCH = 5000
+ADAPTERS = ("AGATCGGAAGAGC", "CTGTCTCTTATACACATCT")  # TruSeq and Nextera
+SORT_MEMORY = "768M"
+
+_index: minibwa.Index  # set before the workers fork, so that they share one copy
+
+
+class InsertSize(NamedTuple):
+    mean: int
+    sd: int
+    low: int
+    high: int
+
+
+def build_index(reference: Path, outdir: Path, threads: int) -> None:
+    with staged(outdir) as folder:
+        minibwa.Index.build(reference, folder / INDEX_NAME, threads=threads)
+
+
+def check_index(index: Path, reference: Path) -> None:
+    with pysam.FastaFile(str(reference)) as genome:
+        if _load_index(index).contigs() != list(zip(genome.references, genome.lengths, strict=True)):
+            raise InputError(
+                f"{index} is the index of another reference. Leave it out, and Saltus builds the right one."
+            )
+
+
+def _load_index(index: Path) -> minibwa.Index:
+    try:
+        return minibwa.Index.load(index / INDEX_NAME)
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{index} is not an aligner index. Give the index folder of an earlier run, or none."
+        ) from error
+
+
+def align(lanes: list[tuple[Path, Path]], index: Path, sample: str, bam: Path, threads: int) -> None:
+    """Write `bam` and its index. Each lane is a read group with an insert size of its own."""
+    global _index
+    _index = _load_index(index)
+    with scratch(bam.parent) as work, staged(bam.parent) as results:
+        unmarked = work / "unmarked.bam"
+        sort = samtools("sort", "-u", "-m", SORT_MEMORY, "-T", work / "sort", "-o", unmarked, "-")
+        with subprocess.Popen(sort, stdin=subprocess.PIPE) as sorter:
+            assert sorter.stdin
+            sorter.stdin.write(_header(sample, len(lanes)).encode())
+            progress = Progress(f"Aligning {sample}", "read pairs")
+            for number, lane in enumerate(lanes, 1):
+                for pairs, records in _align_lane(lane, str(number), threads):
+                    sorter.stdin.write(records)
+                    progress.advance(pairs)
+        if sorter.returncode:
+            raise subprocess.CalledProcessError(sorter.returncode, "samtools sort")
+        Progress("Marking duplicates", "reads")
+        options = ("-@", threads - 1, "-T", work / "markdup", "--write-index", "--output-fmt", "bam,level=1")
+        subprocess.run(samtools("markdup", *options, unmarked, results / bam.name), check=True)
+
+
+def _header(sample: str, lanes: int) -> str:
+    lines = ["@HD\tVN:1.6\tSO:unsorted"]
+    lines += [f"@SQ\tSN:{name}\tLN:{length}" for name, length in _index.contigs()]
+    lines += [f"@RG\tID:{lane}\tSM:{sample}" for lane in range(1, lanes + 1)]
+    return "\n".join([*lines, f"@PG\tID:saltus\tPN:saltus\tVN:{__version__}\n"])
+
+
+def _align_lane(lane: tuple[Path, Path], read_group: str, threads: int) -> Iterator[tuple[int, bytes]]:
+    batches = _trimmed_batches(lane, threads)
+    first = next(batches, None)
+    if first is None:
+        raise InputError(f"{lane[0]} holds no reads. Check that the file was copied whole.")
+    work = partial(_align_batch, insert=_estimate_insert_size(first), read_group=read_group)
+    pool = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("fork"))
+    return ordered_map(work, chain([first], batches), threads, pool)
+
+
+def _trimmed_batches(lane: tuple[Path, Path], threads: int) -> Iterator[bytes]:
+    """Interleaved FASTQ text."""
+    for path in lane:
+        with reading(path, "Give a FASTQ file."):
+            path.open("rb").close()
+    adapters = [option for adapter in ADAPTERS for option in ("-a", adapter, "-A", adapter)]
+    options = ["--quiet", "--interleaved", "--overlap=8", "--quality-cutoff=10", f"--cores={1 + threads // 6}"]
+    command = [sys.executable, "-m", "cutadapt", *options, *adapters, *(str(path.absolute()) for path in lane)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=1 << 20) as trimmer:
+        text: IO[bytes] = trimmer.stdout  # type: ignore[assignment]
+        while batch := b"".join(islice(text, 8 * PAIRS_PER_BATCH)):
+            yield batch
+        complaint = trimmer.communicate()[1].decode().strip()
+    if trimmer.returncode:
+        raise InputError(
+            f"{lane[0]} and {lane[1]} cannot be read as paired FASTQ ({complaint.rpartition('error: ')[2]}). "
+            "Check that both files are complete and hold the same reads in the same order."
+        )
+
+
+def _pairs(batch: bytes) -> Iterator[tuple[str, str, str, str, str]]:
+    lines = batch.decode().split("\n")
+    names = (header[1:].split(None, 1)[0].removesuffix("/1") for header in lines[0:-1:8])
+    return zip(names, lines[1::8], lines[3::8], lines[5::8], lines[7::8], strict=False)
+
+
+def _estimate_insert_size(batch: bytes) -> InsertSize:
+    options = minibwa.Opts("sr")
+    options.set_paired(False)
+    names, firsts, _, seconds, _ = map(list, zip(*_pairs(batch), strict=True))
+    hits = [minibwa.map_many(_index, options, names, [bases or "N" for bases in mates]) for mates in (firsts, seconds)]
+    sizes = []
+    for one, two in zip(*hits, strict=True):
+        if one and two and min(one[0].mapq, two[0].mapq) >= 20 and one[0].contig == two[0].contig:
+            forward, reverse = sorted((one[0], two[0]), key=lambda hit: hit.reverse)
+            if reverse.reverse and not forward.reverse and reverse.ref_end > forward.ref_start:
+                sizes.append(reverse.ref_end - forward.ref_start)
+    if len(sizes) < 20:
+        return InsertSize(400, 150, 1, 1000)
+    lower, median, upper = statistics.quantiles(sizes)
+    spread = max(upper - lower, 10)
+    return InsertSize(round(median), round(spread / 1.35), 1, round(upper + 3 * spread))
+
+
+def _align_batch(batch: bytes, insert: InsertSize, read_group: str) -> tuple[int, bytes]:
+    options = minibwa.Opts("sr")
+    options.set_paired(True)
+    options.set_pe_insert_size(*insert)
+    records = []
+    for name, bases1, qualities1, bases2, qualities2 in _pairs(batch):
+        hits1, hits2 = minibwa.map_pair(_index, options, name, bases1 or "N", name, bases2 or "N")
+        records.append(pair_records(name, [(bases1, qualities1, hits1), (bases2, qualities2, hits2)], read_group))
+    return len(records), "".join(records).encode()

@@ -1,0 +1,51 @@
+"""Questions about the reference's own TE copies."""
+
+import numpy as np
+
+from saltus.table import Array, Table, pick
+
+FAR = 5000
+
+
+class Copies:
+    """`table` has start, end, family and strand on the axis, sorted by start."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self._any = _Intervals(table.start, table.end)
+        self._by_family = _Intervals(table.family << 40 | table.start, table.family << 40 | table.end)
+
+    def family_at(self, places: Array) -> Array:
+        """The family of a copy that covers each place, or -1."""
+        return pick(self.table.family, self._any.covering(places), -1)
+
+    def strand_at(self, places: Array) -> Array:
+        return pick(self.table.strand, self._any.covering(places), 0)
+
+    def inside(self, places: Array, family: Array | None = None) -> Array:
+        intervals, keys = self._choose(places, family)
+        return intervals.covering(keys) >= 0
+
+    def edge_distance(self, places: Array, family: Array | None = None) -> Array:
+        """To the nearest end of a copy, up to FAR."""
+        intervals, keys = self._choose(places, family)
+        after = np.searchsorted(intervals.edges, keys)
+        return np.minimum(np.minimum(intervals.edges[after] - keys, keys - intervals.edges[after - 1]), FAR)
+
+    def _choose(self, places: Array, family: Array | None) -> tuple["_Intervals", Array]:
+        return (self._any, places) if family is None else (self._by_family, family.astype(np.int64) << 40 | places)
+
+
+class _Intervals:
+    def __init__(self, starts: Array, ends: Array) -> None:
+        self.order = np.argsort(starts, kind="stable")
+        self.starts, self.ends = starts[self.order], ends[self.order]
+        reach = np.maximum.accumulate(self.ends)
+        # Of the intervals up to each one, the one that reaches furthest.
+        self.furthest = np.maximum.accumulate(np.where(self.ends == reach, np.arange(len(starts)), 0))
+        self.edges = np.sort(np.concatenate([[-(2**62)], starts, ends, [2**62]]))
+
+    def covering(self, places: Array) -> Array:
+        last = np.searchsorted(self.starts, places, "right") - 1
+        row = np.where(pick(self.ends, last, -1) > places, last, pick(self.furthest, last, -1))
+        return np.where(pick(self.ends, row, -1) > places, pick(self.order, row, -1), -1)

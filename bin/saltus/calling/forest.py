@@ -1,0 +1,98 @@
+"""Trained forests as plain arrays: storing them, and predicting without scikit-learn."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from saltus.errors import InputError, reading
+from saltus.table import Array, Table
+
+FORMAT_VERSION = 1
+ROWS_PER_BATCH = 500
+ARRAYS = ("roots", "feature", "threshold", "right", "votes", "calibration")
+
+
+@dataclass(frozen=True)
+class Forest:
+    """All trees' nodes end to end. A node's left child is the next node; a leaf has the `feature` -1.
+
+    At a leaf, `right` is a row of `votes`: the shares of the genotypes 0/0, 0/1 and 1/1.
+    """
+
+    features: list[str]
+    roots: Array
+    feature: Array
+    threshold: Array
+    right: Array
+    votes: Array
+    calibration: Array  # slope and intercept for each column of `log_odds`
+
+    def vote(self, table: Table) -> Array:
+        if missing := [name for name in self.features if name not in table.columns]:
+            raise InputError(f"The model needs the feature {missing[0]}, which this Saltus lacks. Upgrade Saltus.")
+        values = np.stack([table.columns[name] for name in self.features], axis=1)
+        batches = np.split(values, range(ROWS_PER_BATCH, len(values), ROWS_PER_BATCH))
+        return np.concatenate([self._vote_batch(batch) for batch in batches])
+
+    def _vote_batch(self, values: Array) -> Array:
+        count, width = values.shape
+        nodes = np.repeat(self.roots, count)
+        offsets = np.tile(np.arange(count) * width, len(self.roots))
+        walking = np.flatnonzero(self.feature[nodes] >= 0)
+        while len(walking):
+            at = nodes[walking]
+            goes_left = values.ravel()[offsets[walking] + self.feature[at]] <= self.threshold[at]
+            nodes[walking] = at = np.where(goes_left, at + 1, self.right[at])
+            walking = walking[self.feature[at] >= 0]
+        return self.votes[self.right[nodes]].reshape(len(self.roots), count, 3).mean(axis=0, dtype=np.float64)
+
+    def predict(self, table: Table) -> Array:
+        """Calibrated probabilities of the three genotypes."""
+        slope, intercept = self.calibration.T
+        present, homozygous = (1 / (1 + np.exp(-(slope * log_odds(self.vote(table)) + intercept)))).T
+        return np.stack([1 - present, present * (1 - homozygous), present * homozygous], axis=1)
+
+
+def genotypes(probabilities: Array) -> Array:
+    """Copies of the event. It is called when it is more likely than not, whichever its genotype."""
+    return np.where(probabilities[:, 0] > 0.5, 0, 1 + probabilities[:, 1:].argmax(axis=1))
+
+
+def log_odds(votes: Array) -> Array:
+    """Of present against absent, and of homozygous against heterozygous."""
+    absent, heterozygous, homozygous = (votes + 0.002).T
+    return np.log(np.stack([(heterozygous + homozygous) / absent, homozygous / heterozygous], axis=1))
+
+
+def shipped_model() -> Path:
+    package = Path(__file__).parents[1]
+    installed = package / "models" / "caller"  # where a wheel has the checkout's assets/models
+    return installed if installed.exists() else package.parents[1] / "assets" / "models" / "caller"
+
+
+def save_model(folder: Path, forests: dict[str, Forest], card: dict[str, Any]) -> None:
+    arrays = {f"{kind}.{name}": getattr(forest, name) for kind, forest in forests.items() for name in ARRAYS}
+    np.savez_compressed(folder / "forests.npz", **arrays)
+    features = {kind: forest.features for kind, forest in forests.items()}
+    card = {"format_version": FORMAT_VERSION, **card, "features": features}
+    (folder / "card.json").write_text(json.dumps(card, indent=1) + "\n")
+
+
+def load_model(folder: Path) -> dict[str, Forest]:
+    remedy = "Give a model folder that Saltus trained, with card.json and forests.npz."
+    with reading(folder, remedy):
+        try:
+            card = json.loads((folder / "card.json").read_text())
+            if card["format_version"] > FORMAT_VERSION:
+                raise InputError(f"{folder} comes from a later Saltus. Upgrade Saltus.")
+            with np.load(folder / "forests.npz") as arrays:
+                return {
+                    kind: Forest(features, **{name: arrays[f"{kind}.{name}"] for name in ARRAYS})
+                    for kind, features in card["features"].items()
+                }
+        except (KeyError, TypeError, BadZipFile) as error:
+            raise ValueError(error) from error

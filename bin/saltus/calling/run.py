@@ -1,0 +1,48 @@
+"""The steps from alignments to calls, joined for one machine."""
+
+from pathlib import Path
+
+import pysam
+
+from saltus.calling.calls import write_calls
+from saltus.calling.candidates import find_candidates
+from saltus.calling.features import extract_features
+from saltus.calling.forest import load_model, shipped_model
+from saltus.evidence.check import check_alignments
+from saltus.evidence.scan import scan
+from saltus.evidence.store import Evidence
+from saltus.files import scratch, staged
+from saltus.formats.annotation import Copy, read_annotation
+from saltus.formats.fasta import prepare_reference, read_library
+from saltus.library.annotate import annotate
+from saltus.library.matcher import Matcher
+
+
+def reference_copies(reference: Path, matcher: Matcher, annotation: Path | None, threads: int) -> list[Copy]:
+    if annotation is None:
+        return annotate(reference, matcher, threads)
+    with pysam.FastaFile(str(reference)) as genome:
+        return read_annotation(annotation, dict(zip(genome.references, genome.lengths, strict=True)), matcher.families)
+
+
+def call_sample(
+    bam: Path,
+    reference: Path,
+    library: Path,
+    outdir: Path,
+    annotation: Path | None = None,
+    sample: str | None = None,
+    model: Path | None = None,
+    threads: int = 1,
+) -> None:
+    forests = load_model(model or shipped_model())
+    entries = read_library(library)
+    with scratch(outdir) as work, staged(outdir, (bam, reference, library, annotation)) as results:
+        genome = prepare_reference(reference, work / "reference.fa")
+        check_alignments(bam, genome)  # before the annotation, which can take minutes
+        matcher = Matcher(entries, work)
+        copies = reference_copies(genome, matcher, annotation, threads)
+        scan([bam], genome, sample, work, threads)
+        evidence = Evidence(work)
+        candidates = find_candidates(evidence, genome, matcher, copies, threads)
+        write_calls(extract_features(evidence, candidates, genome, threads), forests, results)

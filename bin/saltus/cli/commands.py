@@ -1,0 +1,93 @@
+"""The `saltus` command."""
+
+import json
+import os
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from saltus import __version__
+from saltus.cli import new_app
+
+app = new_app()
+Outdir = Annotated[Path, Option(help="Folder for the results.")]
+Reference = Annotated[Path, Option(help="Reference genome, as FASTA.")]
+Threads = Annotated[int, Option(min=1, help="Processor cores to use.")]
+DEFAULT_THREADS = min(os.cpu_count() or 1, 4)
+
+
+class Method(StrEnum):
+    library = "library"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise Exit
+
+
+@app.callback()
+def saltus(
+    version: Annotated[bool, Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    """Find and genotype transposable element (TE) insertions in short reads."""
+
+
+@app.command()
+def call(
+    bam: Annotated[Path, Option(help="Paired reads of one sample, as BAM or CRAM.")],
+    reference: Reference,
+    library: Annotated[Path, Option(help="TE consensus sequences, as FASTA.")],
+    outdir: Outdir,
+    annotation: Annotated[
+        Path | None, Option(help="The reference's TEs, as BED. [default: found from the library]")
+    ] = None,
+    method: Annotated[Method, Option(case_sensitive=False, help="How to find insertions.")] = Method.library,
+    sample: Annotated[str | None, Option(help="Name of the sample. [default: the BAM's SM]")] = None,
+    model: Annotated[Path | None, Option(help="Folder of a trained caller. [default: the shipped one]")] = None,
+    threads: Threads = DEFAULT_THREADS,
+) -> None:
+    """Call one sample's TE insertions and missing reference TEs."""
+    from saltus.calling.run import call_sample
+
+    call_sample(bam, reference, library, outdir, annotation, sample, model, threads)
+
+
+@app.command()
+def evaluate(
+    calls: Annotated[Path, Argument(help="VCF of one sample.")],
+    truth: Annotated[Path, Argument(help="Table of the sample's known events.")],
+    window: Annotated[int, Option(min=0, help="How many bases an insertion may lie from the truth.")] = 500,
+) -> None:
+    """Score calls against a truth set, and print the figures as JSON."""
+    from saltus.calling.evaluate import evaluate_files
+
+    print(json.dumps(evaluate_files(calls, truth, window), indent=2))
+
+
+@app.command()
+def simulate(
+    outdir: Outdir,
+    genome: Annotated[Path | None, Option(help="FASTA whose first --length bases to use. [default: invented]")] = None,
+    library: Annotated[Path | None, Option(help="TE consensus sequences, as FASTA. [default: invented]")] = None,
+    length: Annotated[int, Option(min=20_000, max=200_000_000, help="Bases of genome.")] = 300_000,
+    insertions: Annotated[int, Option(min=0, help="TE insertions; other variants come in proportion.")] = 30,
+    depth: Annotated[float, Option(min=0.1, max=1000, help="Depth of sequencing.")] = 30,
+    read_length: Annotated[int, Option(min=36, max=300, help="Bases in a read.")] = 150,
+    insert_size: Annotated[int, Option(min=80, max=1500, help="Median fragment length.")] = 400,
+    diversity: Annotated[float, Option(min=0, max=0.05, help="Small variants per base.")] = 0.003,
+    error_rate: Annotated[float, Option(min=0, max=0.05, help="Sequencing errors per base.")] = 0.003,
+    chimeras: Annotated[float, Option(min=0, max=0.2, help="Share of fragments that are chimeric.")] = 0.005,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same sample.")] = 1,
+) -> None:
+    """Simulate a diploid sample with known insertions: reference, library, annotation, reads and truth."""
+    from saltus.formats.fasta import read_library, read_start
+    from saltus.simulate.reads import Sequencing
+    from saltus.simulate.sample import Design, simulate
+
+    run = Sequencing(depth, read_length, insert_size, error_rate=error_rate, chimeras=chimeras)
+    design = Design(seed, length, insertions=insertions, diversity=diversity, sequencing=run)
+    sequence, entries = read_start(genome, length) if genome else None, read_library(library) if library else None
+    simulate(design, outdir, sequence, entries, inputs=(genome, library))

@@ -1,0 +1,1 @@
+"""One scan of the alignments, and the evidence that it leaves."""

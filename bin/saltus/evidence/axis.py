@@ -1,0 +1,37 @@
+"""All contigs on one number line, so that every step is one array operation however many contigs there are."""
+
+import numpy as np
+
+from saltus.formats.annotation import Copy
+from saltus.table import Array, Table
+
+GAP = 20_000  # between contigs; wider than any window, so that none reaches into the next contig
+
+
+class Axis:
+    def __init__(self, contigs: dict[str, int]) -> None:
+        self.contigs = contigs
+        self.names = list(contigs)
+        self.lengths = np.array(list(contigs.values()), np.int64)
+        self.origins = np.cumsum(self.lengths + GAP) - self.lengths
+        self.size = int(self.origins[-1] + self.lengths[-1]) + GAP
+
+    def place(self, contig: Array, position: Array) -> Array:
+        """-1 where there is no contig."""
+        return np.where(contig >= 0, self.origins[contig] + position, -1)
+
+    def locate(self, places: Array) -> tuple[Array, Array]:
+        """The nearest contig, and the position on it."""
+        contig = np.searchsorted(self.origins - GAP // 2, places, "right") - 1
+        return contig, np.clip(places - self.origins[contig], 0, self.lengths[contig])
+
+    def place_copies(self, copies: list[Copy], families: list[str]) -> Table:
+        """Sorted by start. Copies on contigs that the axis lacks are left out."""
+        origin = dict(zip(self.names, self.origins.tolist(), strict=True))
+        number = {name: index for index, name in enumerate(families)}
+        rows = [
+            (origin[c.contig] + c.start, origin[c.contig] + c.end, number[c.family], "-.+".index(c.strand) - 1)
+            for c in copies
+            if c.contig in origin
+        ]
+        return Table.from_rows(sorted(rows), start=np.int64, end=np.int64, family=np.int64, strand=np.int8)

@@ -1,0 +1,221 @@
+"""BAM records as numpy columns.
+
+pysam builds an object for every record, which costs three times as much as inflating the file. So the scan inflates
+BGZF blocks with libdeflate and decodes whole batches of records at once, by the layout in section 4 of the SAM
+specification. htslib turns every other form of alignment into such a stream first.
+"""
+
+import os
+import struct
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import deflate
+import numpy as np
+import pysam
+
+from saltus.errors import InputError, reading
+from saltus.formats.samtools import samtools
+from saltus.parallel import ordered_map
+from saltus.table import Array, Table, expand
+
+PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST, SECOND = (1 << bit for bit in range(8))
+SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = (1 << bit for bit in range(8, 12))
+INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 1, 2, 4, 5
+CONSUMES_REFERENCE = np.isin(np.arange(16), [0, 2, 3, 7, 8])
+BASE_CODES = np.frombuffer(b"NACNGNNNTNNNNNNN", np.uint8)
+DAMAGED = "It is truncated or damaged, or it is not BAM or CRAM. Copy or create it again."
+
+CHUNK_BYTES = 3 << 20
+CORE = np.dtype(
+    {
+        "names": "size contig position name_size mapq bin operations flag length mate_contig mate_position tlen".split(),  # noqa: SIM905
+        "formats": ["<i4", "<i4", "<i4", "u1", "u1", "<u2", "<u2", "<u2", "<i4", "<i4", "<i4", "<i4"],
+    }
+)
+PADDING = bytes(256)  # lets a fixed-width read run past the last record
+VALUE_SIZES = np.zeros(256, np.int64)
+VALUE_SIZES[list(b"AcCsSiIf")] = [1, 1, 1, 2, 2, 4, 4, 4]
+
+
+class Records:
+    """A batch of records in one buffer. `core` has their fixed fields."""
+
+    def __init__(self, buffer: bytes, offsets: Array) -> None:
+        self.buffer, self.offsets = buffer, offsets
+        self.bytes = np.frombuffer(buffer, np.uint8)
+        fields = self._at(f"V{CORE.itemsize}", offsets).view(CORE)
+        self.core = Table(**{name: fields[name].copy() for name in CORE.names or () if name != "bin"})
+        self._cigars = offsets + CORE.itemsize + self.core.name_size
+        self._bases = self._cigars + 4 * self.core.operations.astype(np.int64)
+        self._qualities = self._bases + (self.core.length + 1) // 2
+
+    def _at(self, dtype: str, offsets: Array) -> Array:
+        """The value of `dtype` at each byte offset."""
+        count = len(self.buffer) - np.dtype(dtype).itemsize + 1
+        return np.ndarray((count,), dtype, self.buffer, strides=(1,))[offsets]
+
+    def _bytes_at(self, offsets: Array, width: int) -> Array:
+        return self._at(f"V{width}", offsets).view(np.uint8).reshape(-1, width)
+
+    def cigars(self, rows: Array) -> Table:
+        """One row for each operation; `read` is a place in `rows`."""
+        read, rank = expand(np.zeros(len(rows), np.int64), self.core.operations[rows])
+        words = self._at("<u4", self._cigars[rows][read] + 4 * rank)
+        return Table(
+            read=read, rank=rank, operation=(words & 15).astype(np.uint8), length=(words >> 4).astype(np.int32)
+        )
+
+    def name_hashes(self, rows: Array) -> Array:
+        sizes = self.core.name_size[rows]
+        width = -(-int(sizes.max(initial=1)) // 8) * 8
+        names = self._bytes_at(self.offsets[rows] + CORE.itemsize, width) * (np.arange(width) < sizes[:, None])
+        hashes = np.zeros(len(rows), np.uint64)
+        for number, word in enumerate(names.view("<u8").T):
+            mixed = (hashes ^ word) * np.uint64(0x9E3779B97F4A7C15)
+            hashes = np.where(8 * number < sizes, mixed ^ (mixed >> np.uint64(29)), hashes)
+        return hashes.view(np.int64)
+
+    def sequences(self, rows: Array) -> tuple[Array, Array, Array]:
+        """The bases and the qualities of all rows end to end, and where each row starts."""
+        lengths = self.core.length[rows]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        packed, qualities = self._bases[rows].tolist(), self._qualities[rows].tolist()
+        sizes = lengths.tolist()
+        digits = "".join(
+            [self.buffer[at:stop].hex()[:size] for at, stop, size in zip(packed, qualities, sizes, strict=True)]
+        )
+        bases = digits.encode().translate(bytes.maketrans(b"0123456789abcdef", BASE_CODES.tobytes()))
+        scores = b"".join([self.buffer[at : at + size] for at, size in zip(qualities, sizes, strict=True)])
+        return np.frombuffer(bases, np.uint8), np.frombuffer(scores, np.uint8), starts
+
+    def find_tag(self, tag: bytes, rows: Array) -> Array:
+        """The offset of each row's tag, or -1. All rows step through their tags together."""
+        found = np.full(len(rows), -1)
+        at = (self._qualities + self.core.length)[rows]
+        ends = (self.offsets + 4 + self.core.size)[rows]
+        searching = np.flatnonzero(at < ends)
+        while len(searching):
+            hit = self._at("<u2", at[searching]) == int.from_bytes(tag, "little")
+            found[searching[hit]] = at[searching[hit]]
+            searching = searching[~hit]
+            at[searching] += 3 + self._value_sizes(at[searching])
+            searching = searching[at[searching] < ends[searching]]
+        return found
+
+    def _value_sizes(self, tags: Array) -> Array:
+        kinds = self.bytes[tags + 2]
+        sizes = VALUE_SIZES[kinds]
+        arrays = np.flatnonzero(kinds == ord("B"))
+        sizes[arrays] = 5 + VALUE_SIZES[self.bytes[tags[arrays] + 3]] * self._at("<u4", tags[arrays] + 4)
+        texts = np.flatnonzero(sizes == 0)
+        while len(texts):
+            terminators = self._bytes_at(tags[texts] + 3 + sizes[texts], 32) == 0
+            ended = terminators.any(axis=1)
+            sizes[texts] += np.where(ended, terminators.argmax(axis=1) + 1, 32)
+            texts = texts[~ended]
+        return sizes
+
+    def count_tag(self, tag: bytes, rows: Array) -> Array:
+        """A tag that holds a count, such as NM; 0 where it is missing."""
+        at = self.find_tag(tag, rows)
+        present = np.maximum(at, 0)
+        values = self._at("<u4", present + 3) & ((1 << 8 * VALUE_SIZES[self.bytes[present + 2]]) - 1)
+        return np.where(at >= 0, values, 0)
+
+
+@contextmanager
+def open_alignments(path: Path, reference: Path) -> Iterator[pysam.AlignmentFile]:
+    os.environ["REF_PATH"] = os.devnull  # or htslib would look for missing CRAM contigs on the network
+    pysam.set_verbosity(0)
+    with reading(path, DAMAGED), pysam.AlignmentFile(str(path), reference_filename=str(reference)) as file:
+        yield file
+
+
+def read_batches(paths: list[Path], reference: Path, workdir: Path, threads: int) -> Iterator[tuple[bytes, Array]]:
+    """Buffers of whole records in coordinate order, each with the offsets of its records."""
+    with reading(paths[0], DAMAGED), _sorted_bam_stream(paths, reference, workdir) as stream:
+        carried, in_header = b"", True
+        for blocks in ordered_map(_inflate, _chunks(stream), threads):
+            buffer = b"".join([carried, *blocks, PADDING])
+            end = len(buffer) - len(PADDING)
+            start = _header_size(buffer[:end]) if in_header else 0
+            if start is None:
+                carried = buffer[:end]
+                continue
+            in_header = False
+            offsets = _record_offsets(buffer, start, end)
+            carried = buffer[offsets[-1] : end]
+            yield buffer, offsets[:-1]
+        if carried or in_header:
+            raise ValueError("it ends in the middle of a record")
+
+
+@contextmanager
+def _sorted_bam_stream(paths: list[Path], reference: Path, workdir: Path) -> Iterator[IO[bytes]]:
+    with open_alignments(paths[0], reference) as file:
+        header: Any = file.header
+        is_bam, is_sorted = file.is_bam, header.get("HD", {}).get("SO") == "coordinate"
+    if is_bam and is_sorted and len(paths) == 1:
+        with paths[0].open("rb") as stream:
+            yield stream
+        return
+    step = ["view"] if is_sorted else ["sort", "-T", workdir / "sorting"]
+    step = ["merge", "-o", "-"] if len(paths) > 1 else step
+    command = samtools(*step, "-u", "--reference", reference, *(path.absolute() for path in paths))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as decoder:
+        assert decoder.stdout
+        yield decoder.stdout
+        complaint = decoder.communicate()[1].decode().strip()
+    if decoder.returncode:
+        names = " with ".join(map(str, paths))
+        raise InputError(f"{names} cannot be decoded ({complaint}). Check that it is whole and has this reference.")
+
+
+def _chunks(stream: IO[bytes]) -> Iterator[list[memoryview]]:
+    """Runs of whole BGZF blocks."""
+    rest = b""
+    while data := stream.read(CHUNK_BYTES):
+        view, at, blocks = memoryview(rest + data), 0, []
+        while at + 18 <= len(view) and (end := at + 1 + struct.unpack_from("<H", view, at + 16)[0]) <= len(view):
+            if view[at + 12 : at + 14] != b"BC":
+                raise ValueError("a block has no BGZF header")
+            blocks.append(view[at:end])
+            at = end
+        rest = bytes(view[at:])
+        yield blocks
+    if rest:
+        raise ValueError("it ends in the middle of a block")
+
+
+def _inflate(blocks: list[memoryview]) -> list[bytearray]:
+    try:
+        return [deflate.gzip_decompress(block) for block in blocks if block[-4:] != b"\0\0\0\0"]
+    except deflate.DeflateError as error:
+        raise ValueError("a block fails its checksum") from error
+
+
+def _header_size(buffer: bytes) -> int | None:
+    """None while the header goes on past the buffer."""
+    try:
+        at = 8 + struct.unpack_from("<I", buffer, 4)[0]
+        (contigs,) = struct.unpack_from("<I", buffer, at)
+        at += 4
+        for _ in range(contigs):
+            at += 8 + struct.unpack_from("<I", buffer, at)[0]
+    except struct.error:
+        return None
+    return at if at <= len(buffer) else None
+
+
+def _record_offsets(buffer: bytes, at: int, end: int) -> Array:
+    """Where each whole record starts, and last where the unfinished one does."""
+    size_at = struct.Struct("<I").unpack_from
+    offsets = []
+    while at <= end:
+        offsets.append(at)
+        at += size_at(buffer, at)[0] + 4
+    return np.array(offsets, np.int64)

@@ -1,0 +1,70 @@
+"""Reference genomes and TE libraries."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pysam
+
+from saltus.dna import NORMALIZE
+from saltus.errors import InputError, reading
+
+NUCLEOTIDE_CODES = b"ACGTUNRYKMSWBDHVX-.*acgtunrykmswbdhvx"
+
+
+def read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
+    """Names and sequences as the file spells them."""
+    with reading(path, "Give a complete FASTA file, plain or gzipped."), pysam.FastxFile(str(path)) as records:
+        for record in records:
+            sequence = (record.sequence or "").encode().translate(None, b" \t")
+            if record.quality or len(sequence.translate(None, NUCLEOTIDE_CODES)) > 0.05 * len(sequence):
+                raise InputError(f"{path}: {record.name} is not a DNA FASTA record. Give nucleotide sequences.")
+            yield record.name or "", sequence
+
+
+def write_fasta(path: Path, records: Iterable[tuple[str, bytes]]) -> None:
+    with path.open("wb") as out:
+        for name, sequence in records:
+            out.writelines([b">", name.encode(), b"\n", sequence, b"\n"])
+
+
+def prepare_reference(source: Path, target: Path) -> Path:
+    """Write a plain, indexed copy, since nothing may be written beside the user's file."""
+    names: set[str] = set()
+
+    def contigs() -> Iterator[tuple[str, bytes]]:
+        for name, sequence in read_fasta(source):
+            if name in names:
+                raise InputError(f"{source} has two sequences named {name}. Give each contig its own name.")
+            if sequence:
+                names.add(name)
+                yield name, sequence
+
+    write_fasta(target, contigs())
+    if not names:
+        raise InputError(f"{source} holds no sequence. Give the reference genome as FASTA.")
+    pysam.faidx(str(target))
+    return target
+
+
+def family_name(header: str) -> str:
+    """RepeatMasker libraries append the classification: roo#LTR/Pao is the family roo."""
+    return header.partition("#")[0] or header
+
+
+def read_library(path: Path) -> list[tuple[str, bytes]]:
+    """Family names and sequences. Entries that share a name are one family."""
+    entries = [(family_name(name), sequence.translate(NORMALIZE, b"-.*")) for name, sequence in read_fasta(path)]
+    entries = [(name, sequence) for name, sequence in entries if sequence.strip(b"N")]
+    if not entries:
+        raise InputError(f"{path} holds no TE sequence. Give a FASTA file of TE consensus sequences.")
+    return entries
+
+
+def read_start(path: Path, length: int) -> bytes:
+    """The first `length` bases of a genome, its contigs end to end."""
+    genome = bytearray()
+    for _, sequence in read_fasta(path):
+        genome += sequence[: length - len(genome)]
+    if not genome:
+        raise InputError(f"{path} holds no sequence. Give the genome as FASTA.")
+    return bytes(genome).translate(NORMALIZE)

@@ -1,0 +1,37 @@
+"""Tables as Parquet, with a JSON description in the file's metadata."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from saltus.errors import InputError, reading
+from saltus.table import Table
+
+FORMAT_VERSION = 1
+
+
+def to_arrow(table: Table) -> pa.Table:
+    return pa.table(table.columns)
+
+
+def from_arrow(table: pa.Table) -> Table:
+    return Table(**{name: np.asarray(table[name].to_numpy()) for name in table.column_names})
+
+
+def write_table(path: Path, table: Table, about: dict[str, Any] | None = None) -> None:
+    metadata = {"saltus": json.dumps({"format_version": FORMAT_VERSION} | (about or {}))}
+    arrow = to_arrow(table).replace_schema_metadata(metadata)
+    pq.write_table(arrow, path, compression="zstd", use_dictionary=False, write_statistics=False)
+
+
+def read_table(path: Path) -> tuple[Table, dict[str, Any]]:
+    with reading(path, "Give a Parquet file that Saltus wrote."), pq.ParquetFile(path) as file:
+        arrow = file.read(use_threads=False)
+    about = json.loads((arrow.schema.metadata or {}).get(b"saltus", "{}"))
+    if about.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{path} was not written by this or an earlier Saltus. Upgrade Saltus, or rebuild the file.")
+    return from_arrow(arrow), about

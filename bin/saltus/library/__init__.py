@@ -1,0 +1,1 @@
+"""Matching sequence to the TE library."""

@@ -1,0 +1,109 @@
+"""Finding the reference's own TE copies from the library, for users who have no annotation."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pysam
+
+from saltus.formats.annotation import Copy
+from saltus.library.matcher import Matcher
+from saltus.parallel import ordered_map
+from saltus.progress import Progress
+from saltus.table import Table
+
+TILE = 500
+STEP = 440  # tiles overlap by more than the shortest match, so no end of a copy is lost at a seam
+BLOCK = 1000 * STEP
+LONGEST_GAP = 150  # between two pieces of one copy
+SHORTEST_COPY = 50
+
+
+def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:
+    def match_block(block: tuple[int, int, str]) -> Table:
+        contig, offset, sequence = block
+        starts = range(0, min(len(sequence), BLOCK), STEP)
+        hits = matcher.match([sequence[start : start + TILE] for start in starts], longer_seeds=2)
+        origin = offset + hits.query.astype(np.int64) * STEP
+        return hits.assign(
+            contig=np.full(len(hits), contig), start=origin + hits.query_start, end=origin + hits.query_end
+        )
+
+    with pysam.FastaFile(str(reference)) as genome:
+        names = genome.references
+        progress = Progress("Finding TE copies in the reference", "bases", sum(genome.lengths))
+
+        def blocks() -> Iterator[tuple[int, int, str]]:
+            for contig, length in enumerate(genome.lengths):
+                for offset in range(0, length, BLOCK):
+                    yield contig, offset, genome.fetch(names[contig], offset, offset + BLOCK + TILE).upper()
+                    progress.advance(min(BLOCK, length - offset))
+
+        hits = Table.concat(ordered_map(match_block, blocks(), threads))
+    return [
+        Copy(names[contig], start, end, matcher.families[family], "-" if reverse else "+", identity)
+        for contig, start, end, family, reverse, identity in _best_cover(_chains(hits))
+    ]
+
+
+Chain = tuple[int, int, int, int, bool, float]
+
+
+def _chains(hits: Table) -> list[tuple[int, Chain]]:
+    """Join the hits that continue one another along both genome and consensus; give each chain its score."""
+    hits = hits.sort("contig", "family", "reverse", "start")
+    # On the reverse strand the consensus runs backwards; negated, it rises with the genome too.
+    te_from = np.where(hits.reverse, -hits.te_end, hits.te_start)
+    te_to = np.where(hits.reverse, -hits.te_start, hits.te_end)
+    chains: list[tuple[int, Chain]] = []
+    columns = (hits.contig, hits.start, hits.end, hits.family, hits.reverse, hits.identity, hits.score, te_from, te_to)
+    reached: list[int] = []  # the consensus positions at which the open chain may end; LTRs give two
+    for contig, start, end, family, reverse, identity, score, first, last in zip(
+        *(column.tolist() for column in columns), strict=True
+    ):
+        if chains:
+            total, (on, chain_start, chain_end, of, strand, mean) = chains[-1]
+            if (on, of, strand) == (contig, family, reverse) and start <= chain_end + LONGEST_GAP:
+                added = max(end - chain_end, 0)
+                if added < SHORTEST_COPY // 2:
+                    reached.append(last)
+                    continue
+                slack = max(chain_end - start, 0) + LONGEST_GAP
+                if chain_end - start >= TILE - STEP - 10 or any(first >= at - slack for at in reached):
+                    mean += (identity - mean) * added / (end - chain_start)
+                    total += score * added // max(end - start, added)
+                    chains[-1] = (total, (contig, chain_start, end, family, reverse, mean))
+                    reached = [last]
+                    continue
+        chains.append((score, (contig, start, end, family, reverse, identity)))
+        reached = [last]
+    return chains
+
+
+def _best_cover(chains: list[tuple[int, Chain]]) -> list[Chain]:
+    """Related families match the same copy: drop each chain that better ones mostly cover."""
+    kept: list[Chain] = []
+    locus: list[tuple[int, Chain]] = []
+    locus_end = (-1, 0)
+    for scored in sorted(chains, key=lambda scored: scored[1]):
+        contig, start, end = scored[1][:3]
+        if (contig, start) >= locus_end:
+            kept += _cover_locus(locus)
+            locus = []
+        locus.append(scored)
+        locus_end = max(locus_end, (contig, end))
+    return kept + _cover_locus(locus)
+
+
+def _cover_locus(locus: list[tuple[int, Chain]]) -> list[Chain]:
+    if not locus:
+        return []
+    origin = locus[0][1][1]
+    covered = bytearray(max(chain[2] for _, chain in locus) - origin)
+    kept = []
+    for _, chain in sorted(locus, key=lambda scored: -scored[0]):
+        start, end = chain[1] - origin, chain[2] - origin
+        if covered.count(0, start, end) >= max(SHORTEST_COPY, (end - start) / 2):
+            covered[start:end] = b"\1" * (end - start)
+            kept.append(chain)
+    return sorted(kept)

@@ -1,0 +1,75 @@
+"""Local alignment of any sequence to all TE families at once."""
+
+import math
+from pathlib import Path
+
+import minibwa
+import numpy as np
+
+from saltus.dna import tandem_mask
+from saltus.formats.fasta import write_fasta
+from saltus.library.words import WORD, WordIndex
+from saltus.table import Array, Table
+
+SHORTEST_MATCH = 30  # minibwa reports nothing shorter
+ALTERNATIVE_HITS = 7
+
+
+class Matcher:
+    """An index of the library. Hits name a `family` by its place in `families`."""
+
+    def __init__(self, library: list[tuple[str, bytes]], workdir: Path) -> None:
+        self.families = list(dict.fromkeys(name for name, _ in library))
+        numbers = {name: number for number, name in enumerate(self.families)}
+        self._family_of_entry = np.array([numbers[name] for name, _ in library], np.int32)
+        self._entry_lengths = np.array([len(sequence) for _, sequence in library], np.int32)
+        fasta = workdir / "masked_library.fa"
+        masked = [_masked(sequence) for _, sequence in library]
+        write_fasta(fasta, ((str(entry), sequence) for entry, sequence in enumerate(masked)))
+        self._words = WordIndex(masked)
+        minibwa.Index.build(fasta, fasta)
+        self._index = minibwa.Index.load(fasta)
+        # Seeds a little longer than chance matches keep the time per query flat as libraries grow.
+        self._seed_length = max(12, round(math.log(2 * self._entry_lengths.sum(), 4)) + 3)
+
+    def match(self, queries: list[str], alternatives: int = ALTERNATIVE_HITS, longer_seeds: int = 0) -> Table:
+        options = minibwa.Opts("sr")
+        options.set_paired(False)
+        options.set_min_seed_len(self._seed_length + longer_seeds)
+        options.set_mismatch_penalty(4)  # half the default: copies diverge from their consensus
+        options.set_out_n(alternatives)
+        results = minibwa.map_many(self._index, options, [""] * len(queries), queries)
+        rows = [
+            (query, h.query_start, h.query_end, int(h.contig or 0), h.ref_start, h.ref_end, h.reverse, h.mlen, h.blen)
+            for query, hits in enumerate(results)
+            for h in hits
+        ]
+        return self._hits(*np.array(rows, np.int32).reshape(-1, 9).T)
+
+    def match_words(self, bases: Array, offsets: Array) -> Table:
+        """Hits of exact words, one a row, which start at `offsets` in their queries."""
+        found = self._words.find(bases)
+        at, size = offsets[found.query], np.full(len(found), WORD)
+        columns = (found.query, at, at + WORD, found.entry, found.start, found.start + WORD, found.reverse, size, size)
+        return self._hits(*np.array(columns, np.int32))
+
+    def _hits(self, *columns: Array) -> Table:
+        query, query_start, query_end, entry, start, end, reverse, matches, aligned = columns
+        return Table(
+            query=query,
+            query_start=query_start,
+            query_end=query_end,
+            family=self._family_of_entry[entry],
+            te_start=start,
+            te_end=end,
+            te_length=self._entry_lengths[entry],
+            reverse=reverse.astype(bool),
+            identity=(matches / np.maximum(aligned, 1)).astype(np.float32),
+            score=np.maximum(matches - 2 * (aligned - matches), 1),
+        )
+
+
+def _masked(sequence: bytes) -> bytes:
+    """Poly-A tails and microsatellites occur all over a genome, so they name no family."""
+    bases = np.frombuffer(sequence, np.uint8)
+    return np.where(tandem_mask(bases, longest_unit=4, shortest_run=20), np.uint8(ord("N")), bases).tobytes()

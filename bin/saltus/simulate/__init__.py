@@ -1,0 +1,1 @@
+"""Samples with known insertions, for training, tests and the demo."""

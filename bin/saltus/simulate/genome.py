@@ -1,0 +1,177 @@
+"""A reference, and a sample that differs from it by known events."""
+
+from bisect import bisect, insort
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from saltus.dna import reverse_complement
+from saltus.formats.annotation import Copy
+from saltus.simulate.elements import NewCopy, Transposer
+from saltus.simulate.sequences import Edit, apply_edits, diverge, log_uniform, random_bases, without_overlaps
+
+CLEARANCE = 350  # on each side of an event
+
+
+class Event(NamedTuple):
+    edit: Edit
+    kind: str
+    family: str = "."
+    strand: str = "."
+    tsd: int = 0
+
+
+def invent_genome(rng: Generator, length: int) -> bytes:
+    """Stretches of varied GC content, with microsatellites between them."""
+    pieces = []
+    for _ in range(length // 1500 + 1):
+        pieces.append(random_bases(rng, 1500, rng.uniform(0.33, 0.52)))
+        pieces.append(random_bases(rng, int(rng.integers(1, 5))) * int(rng.integers(3, 16)))
+    return b"".join(pieces)[:length]
+
+
+class Sites:
+    """Hands out stretches of a sequence that keep clear of each other, of gaps and of its ends."""
+
+    def __init__(self, sequence: bytes) -> None:
+        self.sequence = sequence
+        self.taken = [(-1, 0), (len(sequence), len(sequence) + 1)]
+
+    def take(self, start: int, end: int) -> bool:
+        place = bisect(self.taken, (start, end))
+        if not 0 < place < len(self.taken) or b"N" in self.sequence[max(start - 500, 0) : end + 500]:
+            return False
+        if start - self.taken[place - 1][1] < 2 * CLEARANCE or self.taken[place][0] - end < 2 * CLEARANCE:
+            return False
+        insort(self.taken, (start, end))
+        return True
+
+    def reserve(self, site: int) -> None:
+        insort(self.taken, (site, site))
+
+
+def insertion(sequence: bytes, site: int, copy: NewCopy, kind: str) -> Event:
+    duplicated = sequence[site - copy.tsd : site] if copy.tsd > 0 else b""
+    edit = Edit(site, site + max(-copy.tsd, 0), copy.sequence + duplicated)
+    return Event(edit, kind, copy.family, copy.strand, len(duplicated))
+
+
+@dataclass
+class Reference:
+    sequence: bytes
+    copies: list[Copy]
+    young: list[Event]  # each removes one recent copy, with its target-site duplication
+    restorations: list[Event]  # each puts back a copy that was cut out
+
+
+def build_reference(
+    rng: Generator,
+    genome: bytes,
+    copies: list[Copy],
+    cuttable: list[Copy],
+    transposer: Transposer,
+    added: int,
+    cut: int,
+) -> Reference:
+    """Cut some real copies out of `genome`, and add recent copies and segmental duplications to it."""
+    sites = Sites(genome)
+    removed: list[Copy] = []
+    for index in rng.permutation(len(cuttable)):
+        if len(removed) < cut and sites.take(cuttable[index].start, cuttable[index].end):
+            removed.append(cuttable[index])
+    recent = []
+    for site in rng.integers(len(genome), size=added).tolist():
+        event = insertion(genome, site, transposer.copy(log_uniform(rng, 0.001, 0.12)), "absent")
+        if sites.take(event.edit.start, event.edit.end):
+            recent.append(event)
+    duplications = []
+    for site, source in rng.integers(len(genome), size=(len(genome) // 400_000, 2)).tolist():
+        segment = genome[source : source + int(log_uniform(rng, 500, 12_000))]
+        if sites.take(site, site):
+            duplications.append(Edit(site, site, diverge(rng, segment, log_uniform(rng, 0.001, 0.05))))
+
+    cuts = [Edit(copy.start, copy.end, b"") for copy in removed]
+    sequence, lift = apply_edits(genome, [*cuts, *(event.edit for event in recent), *duplications])
+    lifted = [copy._replace(start=lift(copy.start), end=lift(copy.end)) for copy in copies]
+    young = []
+    for event in recent:
+        start = lift(event.edit.start)
+        end = start + len(event.edit.sequence)
+        young.append(event._replace(edit=Edit(start, end, genome[event.edit.start : event.edit.end]), tsd=0))
+        lifted.append(Copy("", start, end - event.tsd, event.family, event.strand))
+    restorations = [
+        Event(Edit(lift(c.start), lift(c.start), genome[c.start : c.end]), "restored", c.family, c.strand)
+        for c in removed
+    ]
+    return Reference(sequence, sorted(copy for copy in lifted if copy.end - copy.start >= 40), young, restorations)
+
+
+def draw_events(rng: Generator, reference: Reference, sites: Sites, transposer: Transposer, count: int) -> list[Event]:
+    """About `count` TE insertions, with absences and other structural variants in proportion."""
+    sequence = reference.sequence
+    hosts = [copy for copy in reference.copies if copy.end - copy.start >= 150]
+
+    def anywhere() -> int:
+        return int(rng.integers(len(sequence)))
+
+    def element_at(site: int, kind: str) -> Event:
+        return insertion(sequence, site, transposer.copy(log_uniform(rng, 0.0005, 0.07)), kind)
+
+    def nested() -> Event:
+        host = hosts[rng.integers(len(hosts))]
+        return element_at(int(rng.integers(host.start - 60, host.end + 60)), "nested")
+
+    def absent() -> Event:
+        if reference.young and rng.random() < 0.5:
+            return reference.young[rng.integers(len(reference.young))]
+        host = hosts[rng.integers(len(hosts))]
+        start, end = (edge + int(rng.normal(0, rng.choice([0, 5, 20]))) for edge in (host.start, host.end))
+        return Event(Edit(start, end, b""), "absent", host.family, host.strand)
+
+    def dispersed() -> Event:
+        start = anywhere()
+        end = start + int(log_uniform(rng, 100, 5000))
+        covered = sum(max(min(end, copy.end) - max(start, copy.start), 0) for copy in reference.copies)
+        segment = diverge(rng, sequence[start:end], 0.005)
+        copy = NewCopy(".", ".", segment if rng.random() < 0.5 else reverse_complement(segment), int(rng.integers(15)))
+        # A duplicated stretch that is mostly TE is a TE insertion by any test that reads allow.
+        return insertion(sequence, anywhere(), copy, "unsure" if covered > 0.4 * (end - start) else "dispersed")
+
+    def rearrangement() -> Event:
+        start = anywhere()
+        end = start + int(log_uniform(rng, 50, 8000))
+        segment = sequence[start:end]
+        kind, edit = [
+            ("deletion", Edit(start, end, b"")),
+            ("duplication", Edit(start, end, segment + segment)),
+            ("inversion", Edit(start, end, reverse_complement(segment))),
+            ("novel", Edit(start, start, random_bases(rng, end - start))),
+        ][rng.integers(4)]
+        return Event(edit, f"decoy_{kind}")
+
+    plan: list[tuple[Callable[[], Event], float]] = [
+        (absent, 0.35 if hosts else 0),
+        (nested, 0.25 if hosts else 0),
+        (lambda: element_at(anywhere(), "planted"), 0.75),
+        (dispersed, 0.1),
+        (rearrangement, 0.6),
+    ]
+    events = list(reference.restorations)
+    for draw, share in plan:
+        wanted = len(events) + round(share * count)
+        for _ in range(round(20 * share * count)):
+            if len(events) < wanted and sites.take(*(event := draw()).edit[:2]):
+                events.append(event)
+    return sorted(events)
+
+
+def unassembled(rng: Generator, transposer: Transposer, length: int) -> bytes:
+    """Nested, decayed copies, like the heterochromatin that samples have and references lack."""
+    sequence = random_bases(rng, 500)
+    while len(sequence) < length:
+        sites = rng.integers(len(sequence), size=4).tolist()
+        copies = [Edit(site, site, transposer.copy(log_uniform(rng, 0.005, 0.15)).sequence) for site in sites]
+        sequence = apply_edits(sequence, without_overlaps(copies))[0] + random_bases(rng, 800)
+    return sequence

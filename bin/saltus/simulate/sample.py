@@ -1,0 +1,126 @@
+"""One simulated sample, written with its reference, library, annotation and truth."""
+
+from bisect import bisect
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+import deflate
+import numpy as np
+from numpy.random import Generator
+
+from saltus.errors import InputError
+from saltus.files import scratch, staged
+from saltus.formats.annotation import Copy, write_annotation
+from saltus.formats.fasta import prepare_reference, write_fasta
+from saltus.formats.truth import INSERTION_KINDS, Truth, write_truth
+from saltus.library.annotate import annotate
+from saltus.library.matcher import Matcher
+from saltus.progress import Progress
+from saltus.simulate.elements import Transposer, invent_library
+from saltus.simulate.genome import Event, Sites, build_reference, draw_events, invent_genome, unassembled
+from saltus.simulate.reads import Sequencing, sequence_pairs
+from saltus.simulate.sequences import Edit, apply_edits, diverge, slip_tandem_repeats
+
+SHORTEST_GENOME = 20_000
+
+
+@dataclass(frozen=True)
+class Design:
+    seed: int = 1
+    length: int = 300_000  # of an invented genome
+    contigs: int = 5
+    insertions: int = 30
+    active_families: int = 10
+    recent_copies_per_mb: int = 60  # added to the reference
+    diversity: float = 0.003
+    unassembled: float = 0.02  # TE-rich sequence that the reference lacks, as a share of its length
+    mosaic: float = 0.0  # share of insertions that only some cells carry
+    sequencing: Sequencing = field(default_factory=Sequencing)
+
+
+def simulate(
+    design: Design,
+    outdir: Path,
+    genome: bytes | None = None,
+    library: list[tuple[str, bytes]] | None = None,
+    copies: list[Copy] | None = None,
+    inputs: tuple[Path | None, ...] = (),
+) -> None:
+    """Saltus invents a missing genome or library, and finds the genome's `copies` itself if none are given."""
+    rng = np.random.default_rng(design.seed)
+    genome = genome or invent_genome(rng, design.length)
+    library = library or invent_library(rng, max(10, 2 * design.active_families))
+    if len(genome) < SHORTEST_GENOME or max(len(sequence) for _, sequence in library) < 120:
+        raise InputError(f"A simulation needs {SHORTEST_GENOME:,} bases of genome and a TE of 120 bases or more.")
+    with scratch(outdir) as work:
+        write_fasta(work / "source.fa", [("genome", genome)])
+        found = annotate(prepare_reference(work / "source.fa", work / "genome.fa"), Matcher(library, work), threads=1)
+    transposer = Transposer(rng, library, design.active_families)
+    cuttable = [copy for copy in found if copy.identity >= 0.87 and copy.end - copy.start >= 150]
+    added = round(design.recent_copies_per_mb * len(genome) / 1e6)
+    reference = build_reference(rng, genome, copies or found, cuttable, transposer, added, design.insertions // 4)
+
+    sites = Sites(reference.sequence)
+    for event in reference.restorations:
+        sites.reserve(event.edit.start)
+    seams = np.linspace(0, len(reference.sequence), design.contigs + 1).astype(int).tolist()
+    seams = [0, *(seam for seam in seams[1:-1] if sites.take(seam, seam)), seams[-1]]
+    events = draw_events(rng, reference, sites, transposer, design.insertions - len(reference.restorations))
+    genotypes = rng.integers(1, 3, len(events))
+    mosaic = np.array([event.kind in INSERTION_KINDS for event in events], bool) & (
+        rng.random(len(events)) < design.mosaic
+    )
+    genotypes[mosaic] = 1
+    molecules = _molecules(rng, reference.sequence, events, genotypes.tolist(), mosaic.tolist(), design.diversity)
+    if design.unassembled:
+        molecules.append((unassembled(rng, transposer, round(design.unassembled * len(genome))), 1.0))
+
+    def place(start: int, end: int) -> tuple[str, int, int]:
+        number = bisect(seams, start)
+        return f"contig{number}", start - seams[number - 1], min(end, seams[number]) - seams[number - 1]
+
+    with staged(outdir, inputs) as folder:
+        contigs = ((place(start, end)[0], reference.sequence[start:end]) for start, end in pairwise(seams))
+        write_fasta(folder / "reference.fa", contigs)
+        write_fasta(folder / "library.fa", library)
+        write_annotation(folder / "reference_tes.bed", (Copy(*place(*c[1:3]), *c[3:]) for c in reference.copies))
+        truth = (
+            Truth(*place(e.edit.start - e.tsd, e.edit.end), e.kind, e.family, e.strand, e.tsd, len(e.edit.sequence), gt)
+            for e, gt in zip(events, genotypes.tolist(), strict=True)
+        )
+        write_truth(folder / "truth.tsv", truth)
+        progress = Progress("Simulating reads", "bytes")
+        with (folder / "reads_1.fq.gz").open("wb") as first, (folder / "reads_2.fq.gz").open("wb") as second:
+            for mates in sequence_pairs(rng, molecules, design.sequencing):
+                for out, text in zip((first, second), mates, strict=True):
+                    out.write(deflate.gzip_compress(text, 1))
+                    progress.advance(len(text))
+
+
+def _molecules(
+    rng: Generator, reference: bytes, events: list[Event], genotypes: list[int], mosaic: list[bool], diversity: float
+) -> list[tuple[bytes, float]]:
+    """Two haplotypes, each also in a version without the mosaic insertions, and their shares of the DNA."""
+    bounds = [0, *(edge for event in events for edge in event.edit[:2]), len(reference)]
+    # Small variants go between the events, so that the truth's coordinates stay exact.
+    spacers = [
+        Edit(start, end, _vary(rng, reference[start:end], diversity * rng.lognormal(-0.2, 0.6) / 2))
+        for start, end in zip(bounds[::2], bounds[1::2], strict=True)
+    ]
+    carriers = rng.integers(2, size=len(events))
+    molecules = []
+    for haplotype in range(2):
+        own = [spacer._replace(sequence=_vary(rng, spacer.sequence, diversity / 2)) for spacer in spacers]
+        carried = [n for n in range(len(events)) if genotypes[n] == 2 or carriers[n] == haplotype]
+        cells = rng.uniform(0.2, 0.6)
+        for edits, share in (
+            ([events[n].edit for n in carried], cells / 2),
+            ([events[n].edit for n in carried if not mosaic[n]], (1 - cells) / 2),
+        ):
+            molecules.append((apply_edits(reference, own + edits)[0], share))
+    return molecules
+
+
+def _vary(rng: Generator, sequence: bytes, rate: float) -> bytes:
+    return diverge(rng, slip_tandem_repeats(rng, sequence, min(60 * rate, 0.2)), rate)

@@ -1,0 +1,134 @@
+"""Named numpy columns, and the few relational operations that Saltus needs on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Table:
+    """Columns of one length, read as attributes. Indexing selects rows."""
+
+    def __init__(self, **columns: Array) -> None:
+        self.__dict__.update(columns)
+
+    def __getattr__(self, name: str) -> Array:
+        raise AttributeError(f"no column {name!r}")
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return self.__dict__
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, rows: Array | slice) -> Table:
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        return Table(**{name: column[rows] for name, column in self.columns.items()})
+
+    def assign(self, **columns: Array) -> Table:
+        return Table(**(self.columns | columns))
+
+    def sort(self, *names: str) -> Table:
+        return self[np.lexsort([self.columns[name] for name in reversed(names)])]
+
+    def rows(self) -> Iterable[dict[str, Any]]:
+        values = zip(*(column.tolist() for column in self.columns.values()), strict=True)
+        return (dict(zip(self.columns, row, strict=True)) for row in values)
+
+    @staticmethod
+    def concat(tables: Iterable[Table]) -> Table:
+        parts = list(tables)
+        return Table(**{name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns})
+
+    @staticmethod
+    def from_rows(rows: list[tuple[Any, ...]], **dtypes: Any) -> Table:
+        records = np.array(rows, dtype=list(dtypes.items()))
+        return Table(**{name: records[name].copy() for name in dtypes})
+
+
+def expand(first: Array, stop: Array) -> tuple[Array, Array]:
+    """Every (i, j) with first[i] <= j < stop[i], as two arrays."""
+    counts = np.maximum(stop - first, 0).astype(np.int64)
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (first - (np.cumsum(counts) - counts))[owner]
+
+
+def between(values: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """Every (i, j) with low[i] <= values[j] <= high[i]. `values` is sorted."""
+    return expand(np.searchsorted(values, low), np.searchsorted(values, high, "right"))
+
+
+def run_starts(*keys: Array) -> Array:
+    """True at each row whose keys differ from the row before."""
+    starts = np.ones(len(keys[0]), bool)
+    starts[1:] = np.any([key[1:] != key[:-1] for key in keys], axis=0)
+    return starts
+
+
+def ratio(part: Array | float, whole: Array | float) -> Array:
+    """part / whole, and 0 where the whole is 0."""
+    return np.where(whole != 0, part / np.where(whole != 0, whole, 1), 0.0)
+
+
+class Groups:
+    """Summaries of values by group. `of` gives each row's group, and an empty group gets `empty`."""
+
+    def __init__(self, of: Array, size: int) -> None:
+        self.of, self.size = of, size
+
+    def sum(self, values: Array) -> Array:
+        return np.bincount(self.of, values, self.size).astype(np.float64, copy=False)
+
+    def mean(self, values: Array, where: Array, empty: float = -1) -> Array:
+        count = self.sum(where)
+        return np.where(count > 0, ratio(self.sum(values * where), count), empty)
+
+    def max(self, values: Array, where: Array, empty: float = -1) -> Array:
+        result = np.full(self.size, -np.inf)
+        np.maximum.at(result, self.of[where], values[where].astype(np.float64))
+        return np.where(result > -np.inf, result, empty)
+
+    def min(self, values: Array, where: Array, empty: float = -1) -> Array:
+        return -self.max(-values.astype(np.float64), where, -empty)
+
+    def distinct(self, values: Array, where: Array) -> Array:
+        group, values = self.of[where], values[where]
+        order = np.lexsort((values, group))
+        return np.bincount(group[order], run_starts(group[order], values[order]), self.size)
+
+    def best(self, scores: Array) -> Array:
+        """Each group's first row with the highest score, or -1."""
+        order = np.lexsort((-scores, self.of))
+        firsts = order[run_starts(self.of[order])]
+        result = np.full(self.size, -1)
+        result[self.of[firsts]] = firsts
+        return result
+
+    def quantile(self, values: Array, where: Array, fraction: float, empty: int = -1) -> Array:
+        """The nearest-rank quantile of integers from 0 to 2**40."""
+        group = self.of[where]
+        ranked = np.sort(group << 40 | values[where]) & (2**40 - 1)
+        counts = np.bincount(group, minlength=self.size)
+        rank = np.cumsum(counts) - counts + np.rint(fraction * (counts - 1)).astype(np.int64)
+        return pick(ranked, np.where(counts > 0, rank, -1), empty)
+
+    def vote(self, choices: Array, weights: Array) -> tuple[Array, Array]:
+        """Each group's choice (an integer from 0 to 2**40) with the most weight, or -1, and that weight."""
+        keys, which = np.unique(self.of << 40 | choices, return_inverse=True)
+        totals = np.bincount(which, weights, len(keys))
+        winner = Groups(keys >> 40, self.size).best(totals)
+        return pick(keys & (2**40 - 1), winner, -1), pick(totals, winner, 0)
+
+
+def pick(values: Array, rows: Array, missing: float) -> Array:
+    """values[rows], with `missing` where the row is -1."""
+    result = np.full(len(rows), missing, np.result_type(values, np.min_scalar_type(missing)))
+    result[rows >= 0] = values[rows[rows >= 0]]
+    return result

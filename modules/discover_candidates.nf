@@ -1,0 +1,18 @@
+process DISCOVER_CANDIDATES {
+    tag "${meta.id}"
+    label 'medium'
+    container { runtime.image }
+
+    input:
+    tuple val(meta), path(evidence)
+    path reference
+    val runtime
+
+    output:
+    tuple val(meta), path('candidates')
+
+    script:
+    """
+    discover_candidates.py ${reference} ${evidence} --threads ${task.cpus}
+    """
+}

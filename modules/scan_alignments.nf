@@ -1,0 +1,20 @@
+include { quote } from '../subworkflows/shell'
+
+process SCAN_ALIGNMENTS {
+    tag "${meta.id}"
+    label 'medium'
+    container { runtime.image }
+
+    input:
+    tuple val(meta), path(alignments, stageAs: 'lane?/*')
+    path reference
+    val runtime
+
+    output:
+    tuple val(meta), path('evidence')
+
+    script:
+    """
+    scan_alignments.py ${reference} ${alignments} --sample=${quote(meta.id)} --threads ${task.cpus}
+    """
+}

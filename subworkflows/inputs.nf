@@ -1,0 +1,58 @@
+include { CHECK_SAMPLESHEET } from '../modules/check_samplesheet'
+include { SIMULATE_SAMPLE } from '../modules/simulate_sample'
+
+def optionalFile(path) {
+    return path ? file(path.toString(), glob: false) : []
+}
+
+// A relative path may start at the samplesheet or at the launch folder.
+def locate(path, samplesheet) {
+    def absolute = path.startsWith('/') || path.contains('://')
+    def places = absolute ? [optionalFile(path)] : [samplesheet.parent.resolve(path), optionalFile(path)]
+    return places.findAll { place -> place.exists() }.collect { place -> place.normalize() }.unique { place -> place.toRealPath().toString() }
+}
+
+def sampleProblems(samples, samplesheet, needs_truth) {
+    def paths = samples.collectMany { sample -> sample.fastq + sample.bam + [sample.truth].findAll() }
+    def unclear = paths.collect { path ->
+        def found = locate(path, samplesheet)
+        found.size() == 1 ? null : "${samplesheet}: ${path} " + (found ? "could be ${found.join(' or ')}. Give the full path." : 'does not exist. Check the path.')
+    }
+    def untrue = samples.findAll { sample -> needs_truth && !sample.truth }
+    return unclear.findAll() + untrue.collect { sample -> "${samplesheet}: training needs a truth file for ${sample.id}. Add a truth column." }
+}
+
+// samples: [meta, FASTQ files, BAM files, truth file or []]; sources: [genome, library, annotation or []]
+workflow INPUTS {
+    take:
+    options
+    runtime
+
+    main:
+    if (options.demo) {
+        simulated = SIMULATE_SAMPLE(1, runtime)
+        samples = simulated.flatMap { folder ->
+            [[[id: 'demo'], [folder.resolve('reads_1.fq.gz'), folder.resolve('reads_2.fq.gz')], [], folder.resolve('truth.tsv')]]
+        }
+        sources = simulated.map { folder -> [folder.resolve('reference.fa'), folder.resolve('library.fa'), []] }
+    }
+    else {
+        samplesheet = optionalFile(options.input)
+        samples = CHECK_SAMPLESHEET(samplesheet, runtime).flatMap { json ->
+            def rows = new groovy.json.JsonSlurper().parseText(json.text)
+            def problems = sampleProblems(rows, samplesheet, options.mode == 'train_caller')
+            if (problems) {
+                error(problems.join('\n'))
+            }
+            rows.collect { row ->
+                def found = [row.fastq, row.bam, [row.truth].findAll()].collect { paths -> paths.collectMany { path -> locate(path, samplesheet) } }
+                [[id: row.id], found[0], found[1], found[2] ? found[2][0] : []]
+            }
+        }
+        sources = channel.value([options.fasta, options.te_library, options.te_annotation].collect { path -> optionalFile(path) })
+    }
+
+    emit:
+    samples
+    sources
+}

@@ -1,0 +1,54 @@
+// Help and validation from nextflow_schema.json, without a plugin, so that a run needs no network.
+
+def parameterGroups() {
+    return new groovy.json.JsonSlurper().parseText(file("${projectDir}/nextflow_schema.json").text)['$defs'].values()
+}
+
+def helpText() {
+    def groups = parameterGroups().collect { group ->
+        def lines = group['properties'].collect { name, spec ->
+            def choices = spec.enum ? " (${spec.enum.join(', ')})" : ''
+            "  --${name.padRight(18)} ${spec.description}${choices}${spec.default ? " [${spec.default}]" : ''}"
+        }
+        ([group.title] + lines).join('\n')
+    }
+    def usage = 'nextflow run . -profile docker --input samples.csv --fasta ref.fa --te_library lib.fa --outdir results'
+    return ([usage] + groups).join('\n\n')
+}
+
+// The strict parser hands over every command-line value as text.
+def isSet(value) {
+    return value.toString().toBoolean()
+}
+
+def valueProblem(name, value, spec) {
+    def text = value.toString()
+    if (spec.type == 'boolean') {
+        return text.toLowerCase() in ['true', 'false'] ? null : "--${name} must be true or false, not '${text}'."
+    }
+    if (value instanceof Boolean || text in ['', 'true'] || value instanceof Map || value instanceof List) {
+        return "--${name} needs one value."
+    }
+    if (spec.type == 'integer' && !(text.isInteger() && text.toInteger() >= spec.minimum)) {
+        return "--${name} must be a whole number from ${spec.minimum} up, not '${text}'."
+    }
+    if (spec.enum && !(text in spec.enum)) {
+        return "--${name} must be one of ${spec.enum.join(', ')}, not '${text}'."
+    }
+    if (spec.exists && !file(text, glob: false).exists()) {
+        return "--${name}: ${text} does not exist. Check the path."
+    }
+    return null
+}
+
+def parameterProblems(given) {
+    def specs = parameterGroups().collectEntries { group -> group['properties'] }
+    def problems = given.findAll { _name, value -> value != null }.collect { name, value ->
+        specs[name] ? valueProblem(name, value, specs[name]) : "--${name} is not a parameter. --help lists them."
+    }
+    def inputs = ['input', 'fasta', 'te_library']
+    def misplaced = isSet(given.demo)
+        ? (inputs + 'te_annotation').findAll { name -> given[name] }.collect { name -> "--${name} cannot be used with the test profile, which simulates its own data." }
+        : inputs.findAll { name -> !given[name] }.collect { name -> "--${name} is required: ${specs[name].description}" }
+    return problems.findAll() + misplaced
+}

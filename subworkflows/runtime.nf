@@ -1,0 +1,26 @@
+// What every task runs in. Passing it as an input puts it in the task's hash, so -resume notices edits to the package.
+
+def digest(paths) {
+    return paths.sort().collect { path -> path.name + path.text }.join('\n').md5().take(12)
+}
+
+def imageName(engine) {
+    def version = digest(files("${projectDir}/containers/*"))
+    def cache = System.getenv("NXF_${engine.toUpperCase()}_CACHEDIR") ?: "${workflow.workDir}/${engine}"
+    return engine in ['singularity', 'apptainer'] ? "${cache}/saltus-${version}.sif" : "saltus:${version}"
+}
+
+// Returns [code, image, problem], after building the image from containers/ if it is missing.
+def prepareRuntime(given_image) {
+    def code = digest(files("${projectDir}/bin/saltus/**.py"))
+    def engine = workflow.containerEngine
+    if (!engine || given_image) {
+        return [code: code, image: given_image]
+    }
+    def image = imageName(engine).toString()
+    def build = ['bash', "${projectDir}/containers/build.sh".toString(), engine, image].execute()
+    def errors = new StringBuilder()
+    build.waitForProcessOutput(System.out, errors)
+    def problem = "The image ${image} could not be built. Fix the cause below, or give an image with --container."
+    return build.exitValue() ? [problem: "${problem}\n${errors.toString().takeRight(3000)}"] : [code: code, image: image]
+}

@@ -1,0 +1,25 @@
+<!-- The jars of the two Nextflow runtimes that install_nextflow.sh sets up. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>saltus</groupId>
+  <artifactId>nextflow-runtimes</artifactId>
+  <version>1</version>
+  <profiles>
+    <profile>
+      <id>minimum</id>
+      <dependencies>
+        <dependency><groupId>io.nextflow</groupId><artifactId>nextflow</artifactId><version>24.10.0</version></dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>strict</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.nextflow</groupId><artifactId>nextflow</artifactId><version>25.04.4</version>
+          <exclusions><exclusion><groupId>io.seqera</groupId><artifactId>*</artifactId></exclusion></exclusions>
+        </dependency>
+        <dependency><groupId>io.nextflow</groupId><artifactId>nf-lang</artifactId><version>25.04.0</version></dependency>
+      </dependencies>
+    </profile>
+  </profiles>
+</project>
