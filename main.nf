@@ -1,7 +1,7 @@
 #!/usr/bin/env nextflow
 
 include { helpText ; isSet ; parameterProblems } from './subworkflows/parameters'
-include { prepareRuntime } from './subworkflows/runtime'
+include { prepareImage ; withCode } from './subworkflows/runtime'
 include { INPUTS ; optionalFile } from './subworkflows/inputs'
 include { FEATURES } from './subworkflows/features'
 include { PREDICT_FOREST } from './modules/predict_forest'
@@ -17,7 +17,7 @@ workflow {
     if (problems) {
         error(problems.join('\n'))
     }
-    runtime = prepareRuntime(params.container)
+    runtime = withCode(prepareImage(params.container), [])
     if (runtime.problem) {
         error(runtime.problem)
     }

@@ -1,3 +1,4 @@
+include { withCode } from './runtime'
 include { PREPARE_REFERENCE } from '../modules/prepare_reference'
 include { INDEX_REFERENCE } from '../modules/index_reference'
 include { ALIGN_READS } from '../modules/align_reads'
@@ -14,13 +15,15 @@ workflow FEATURES {
     runtime
 
     main:
-    reference = PREPARE_REFERENCE(sources, given_index, runtime).reference
+    // Alignment takes hours, so a change to the caller does not repeat it.
+    before_calling = withCode(runtime, ['calling', 'evidence', 'simulate'])
+    reference = PREPARE_REFERENCE(sources, given_index, before_calling).reference
     unaligned = samples.filter { _meta, fastq, _bams, _truth -> fastq }
 
     // The index is built only if some sample needs it, and a given one is used only once it has been checked.
     needed = unaligned.take(1).combine(reference).map { row -> row[-1] }
-    index = (given_index ? needed.map { _folder -> given_index } : INDEX_REFERENCE(needed, runtime)).collect()
-    aligned = ALIGN_READS(unaligned.map { meta, fastq, _bams, _truth -> [meta, fastq] }, index, runtime).bam
+    index = (given_index ? needed.map { _folder -> given_index } : INDEX_REFERENCE(needed, before_calling)).collect()
+    aligned = ALIGN_READS(unaligned.map { meta, fastq, _bams, _truth -> [meta, fastq] }, index, before_calling).bam
 
     alignments = unaligned
         .join(aligned)

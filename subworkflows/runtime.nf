@@ -10,17 +10,22 @@ def imageName(engine) {
     return engine in ['singularity', 'apptainer'] ? "${cache}/saltus-${version}.sif" : "saltus:${version}"
 }
 
-// Returns [code, image, problem], after building the image from containers/ if it is missing.
-def prepareRuntime(given_image) {
-    def code = digest(files("${projectDir}/bin/saltus/**.py"))
+// Adds a digest of the package's sources, but for the folders that a step does not import.
+def withCode(runtime, unused) {
+    def sources = files("${projectDir}/bin/saltus/**.py").findAll { path -> !(path.parent.name in unused) }
+    return runtime + [code: digest(sources)]
+}
+
+// Returns [image] or [problem], after building the image from containers/ if it is missing.
+def prepareImage(given_image) {
     def engine = workflow.containerEngine
     if (!engine || given_image) {
-        return [code: code, image: given_image]
+        return [image: given_image]
     }
     def image = imageName(engine).toString()
     def build = ['bash', "${projectDir}/containers/build.sh".toString(), engine, image].execute()
     def errors = new StringBuilder()
     build.waitForProcessOutput(System.out, errors)
     def problem = "The image ${image} could not be built. Fix the cause below, or give an image with --container."
-    return build.exitValue() ? [problem: "${problem}\n${errors.toString().takeRight(3000)}"] : [code: code, image: image]
+    return build.exitValue() ? [problem: "${problem}\n${errors.toString().takeRight(3000)}"] : [image: image]
 }

@@ -1,7 +1,7 @@
 """The simulated samples that the shipped caller learns from."""
 
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +52,7 @@ ALIGNERS = {
     "bowtie2": "bowtie2-build -q reference.fa bt && bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
 }
 ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "bowtie2", "bwa", "minibwa"]
+WHOLE_GENOME_SAMPLES, SAMPLES = 88, 110
 BASES_SEQUENCED = 24_000_000  # per sample, so that deep samples are short and each costs about the same
 
 
@@ -83,6 +84,14 @@ def draw_design(rng: np.random.Generator, seed: int) -> Design:
         mosaic=float(rng.choice([0, 0, 0.15, 0.3])) if depth > 15 else 0,
         sequencing=sequencing,
     )
+
+
+def as_targeted(rng: np.random.Generator, design: Design, captured: bool) -> Design:
+    """Exomes and slices, where clipped reads are nearly all the evidence that there is."""
+    run = replace(design.sequencing, read_length=int(rng.choice([100, 125, 150])), captured=captured)
+    if captured:
+        run = replace(run, insert_size=int(rng.uniform(150, 240)))
+    return replace(design, insertions=design.length // 5000, mosaic=0.25 * (run.depth > 12), sequencing=run)
 
 
 def load_window(
@@ -118,6 +127,9 @@ def build_sample(number: int, data: Path, folder: Path) -> None:
     rng = np.random.default_rng([2027, number])
     design = draw_design(rng, seed=1000 + number)
     source = SOURCES[number % len(SOURCES)]
+    targeted = number >= WHOLE_GENOME_SAMPLES
+    if targeted:
+        source, design = SOURCES[(1, 2, 4, 1, 3)[number % 5]], as_targeted(rng, design, captured=number % 3 > 0)
     simulate(design, folder, *(load_window(rng, data, source, design.length) if source else (None, None, None)))
     aligner = ALIGNER_CYCLE[number % len(ALIGNER_CYCLE)]
     if aligner == "minibwa":
@@ -126,9 +138,10 @@ def build_sample(number: int, data: Path, folder: Path) -> None:
     else:
         command = f"{ALIGNERS[aligner]} | {MARK_DUPLICATES}"
         subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=folder, check=True, capture_output=True)
-    if number % 7 == 4:  # like a slice of a BAM, which lacks the mates that lie elsewhere
+    # A slice of a BAM lacks the mates that lie elsewhere, and some pipelines drop such pairs whole.
+    if number % 7 == 4 or (targeted and not design.sequencing.captured):
         (folder / "reads.bam").rename(folder / "whole.bam")
-        keep = "flag.proper_pair || flag.read1"
+        keep = "flag.proper_pair" if targeted else "flag.proper_pair || flag.read1"
         subprocess.run(["samtools", "view", "-1", "-e", keep, "-o", "reads.bam", "whole.bam"], cwd=folder, check=True)
     for path in folder.iterdir():
         if path.name not in ("reads.bam", "reference.fa", "library.fa", "reference_tes.bed", "truth.tsv"):

@@ -32,6 +32,9 @@ def choose_family(sites: Table, near: Table, hits: Table) -> Array:
     # A poly-A tail gives the strand. That tells SVA from Alu, which SVA holds in reverse.
     tails = _tail_strand(near, len(sites))[near.site[row]]
     weight = hits.score[hit] * near.weight[row] * np.where(tails * hits.strand[hit] <= -2, 0.3, 1)
+    # The element that carries the tail is the one that moved; what its other end shows may have come along.
+    carries_tail = (near.tail[row] > 0) & (tails * hits.strand[hit] > 0) & (hits.end_distance[hit] < 150)
+    weight *= np.where(carries_tail & (hits.end_distance[hit] >= 0), 10, 1)
     family, _ = Groups(near.site[row], len(sites)).vote(hits.family[hit], weight)
     return np.where(family >= 0, family, sites.family)
 
@@ -85,6 +88,10 @@ def insertion_features(
         "strand_agreement": ratio(np.abs(groups.sum(own * hit.strand)), groups.sum(own & (hit.strand != 0))),
         "tail_agreement": tails * np.sign(groups.sum(own * hit.strand)),
         "least_side_support": np.minimum(left["telling"], right["telling"]),
+        "least_vouched_clips": np.minimum(left["vouched_clips"], right["vouched_clips"]),
+        "vouched_clips": left["vouched_clips"] + right["vouched_clips"],
+        "least_terminal_clips": np.minimum(left["terminal_clips"], right["terminal_clips"]),
+        "terminal_clips": left["terminal_clips"] + right["terminal_clips"],
         "shortest_longest_anchor": np.minimum(left["longest_anchor"], right["longest_anchor"]),
         "local_targets": groups.mean(np.abs(near.target - near.junction) < LOCAL, near.fits & (near.target >= 0)),
         "sure_targets": groups.mean(near.target_mapq >= 30, near.fits & (near.target >= 0)),
@@ -146,6 +153,8 @@ def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Arr
         "links_by_copy": groups.mean(hit.how == BY_COPY, own),
         "clips": groups.sum(clip & (near.quality >= 15)),
         "agreeing_clips": agreeing,
+        "vouched_clips": agreeing * (groups.sum(clip & (own | (near.tail > 0))) > 0),
+        "terminal_clips": groups.sum(clip & ((near.tail > 0) | (own & (np.abs(edge - hit.gap) <= 5)))),
         "clip_agreement": ratio(agreeing, groups.sum(clip)),
         "tail_clips": groups.sum(near.tail),
         "foreign_clips": groups.sum(clip & ~own & (near.piece_end - near.piece_start >= 40) & (near.tail == 0)),

@@ -89,7 +89,8 @@ def _match_batch(
     )
     found = [_link_hits(aligned, ALIGNED, links, length)]
     unaligned = np.bincount(aligned.query, minlength=len(links)) == 0
-    short = np.flatnonzero(unaligned & links.is_clip & (length >= WORD) & (length <= LONGEST_WORD_CLIP))
+    little_to_align = (length <= LONGEST_WORD_CLIP) | described.tail
+    short = np.flatnonzero(unaligned & links.is_clip & (length >= WORD) & little_to_align)
     for offsets in (np.zeros_like(length), length - WORD):
         words = matcher.match_words(read_piece(offsets[:, None] + steps)[short], offsets[short])
         found.append(_link_hits(words.assign(query=short[words.query]), BY_WORD, links, length))

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import pysam
-
 from saltus.calling.calls import write_calls
 from saltus.calling.candidates import find_candidates
 from saltus.calling.features import extract_features
@@ -12,17 +10,9 @@ from saltus.evidence.check import check_alignments
 from saltus.evidence.scan import scan
 from saltus.evidence.store import Evidence
 from saltus.files import scratch, staged
-from saltus.formats.annotation import Copy, read_annotation
 from saltus.formats.fasta import prepare_reference, read_library
-from saltus.library.annotate import annotate
+from saltus.library.annotate import reference_copies
 from saltus.library.matcher import Matcher
-
-
-def reference_copies(reference: Path, matcher: Matcher, annotation: Path | None, threads: int) -> list[Copy]:
-    if annotation is None:
-        return annotate(reference, matcher, threads)
-    with pysam.FastaFile(str(reference)) as genome:
-        return read_annotation(annotation, dict(zip(genome.references, genome.lengths, strict=True)), matcher.families)
 
 
 def call_sample(

@@ -21,10 +21,10 @@ def prepare_reference(
     fasta: Path, library: Path, annotation: Path | None = None, index: Path | None = None, threads: int = 1
 ) -> None:
     from saltus.align.aligner import check_index
-    from saltus.calling.run import reference_copies
     from saltus.files import scratch
     from saltus.formats import fasta as fasta_files
     from saltus.formats.annotation import write_annotation
+    from saltus.library.annotate import reference_copies
     from saltus.library.matcher import Matcher
 
     entries = fasta_files.read_library(library)
@@ -57,10 +57,10 @@ def scan_alignments(reference: Path, alignments: list[Path], sample: str | None 
 
 def discover_candidates(reference: Path, evidence: Path, threads: int = 1) -> None:
     from saltus.calling.candidates import find_candidates
-    from saltus.calling.run import reference_copies
     from saltus.evidence.store import Evidence
     from saltus.files import scratch
     from saltus.formats.fasta import read_library
+    from saltus.library.annotate import reference_copies
     from saltus.library.matcher import Matcher
 
     genome = reference / "reference.fa"
@@ -95,7 +95,7 @@ def train_forest(
     truth: list[Path] = [],
     holdout: str = "",
     trees: int = 500,
-    threads: int = 1,  # noqa: B006
+    threads: int = 1,
 ) -> None:
     from saltus.calling.features import Features
     from saltus.calling.train import Settings, train

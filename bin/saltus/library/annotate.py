@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pysam
 
-from saltus.formats.annotation import Copy
+from saltus.formats.annotation import Copy, read_annotation
 from saltus.library.matcher import Matcher
 from saltus.parallel import ordered_map
 from saltus.progress import Progress
@@ -17,6 +17,13 @@ STEP = 440  # tiles overlap by more than the shortest match, so no end of a copy
 BLOCK = 1000 * STEP
 LONGEST_GAP = 150  # between two pieces of one copy
 SHORTEST_COPY = 50
+
+
+def reference_copies(reference: Path, matcher: Matcher, annotation: Path | None, threads: int) -> list[Copy]:
+    if annotation is None:
+        return annotate(reference, matcher, threads)
+    with pysam.FastaFile(str(reference)) as genome:
+        return read_annotation(annotation, dict(zip(genome.references, genome.lengths, strict=True)), matcher.families)
 
 
 def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:

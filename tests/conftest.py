@@ -1,0 +1,71 @@
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from saltus.align.aligner import align, build_index
+from saltus.simulate.sample import Design, simulate
+
+ROOT = Path(__file__).parents[1]
+SHARED = Path(os.environ.get("SALTUS_SHARED", ROOT.parent / "shared"))
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def need(available, what):
+    """Skip for want of a tool, except in CI, which must skip none."""
+    if not available:
+        (pytest.fail if os.environ.get("SALTUS_REQUIRE_TOOLS") else pytest.skip)(f"{what} is not available")
+
+
+def need_tool(name):
+    need(shutil.which(name), name)
+
+
+def saltus(*arguments, **options):
+    command = [Path(sys.executable).with_name("saltus"), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def call(folder, outdir, *extra, bam="reads.bam", reference="reference.fa", library="library.fa"):
+    inputs = ["--bam", folder / bam, "--reference", folder / reference, "--library", folder / library]
+    return saltus("call", *inputs, "--outdir", outdir, *extra)
+
+
+def records(vcf):
+    with gzip.open(vcf, "rt") as lines:
+        return [line.rstrip("\n").split("\t") for line in lines if not line.startswith("#")]
+
+
+def aligned_sample(folder, design):
+    simulate(design, folder)
+    build_index(folder / "reference.fa", folder / "index", 1)
+    align([(folder / "reads_1.fq.gz", folder / "reads_2.fq.gz")], folder / "index", "s1", folder / "reads.bam", 1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    return aligned_sample(tmp_path_factory.mktemp("sample"), Design(seed=11, length=400_000, insertions=50))
+
+
+@pytest.fixture(scope="session")
+def called(sample, tmp_path_factory):
+    """The results of the default run on `sample`."""
+    outdir = tmp_path_factory.mktemp("called")
+    result = call(sample, outdir)
+    assert result.returncode == 0, result.stderr
+    return outdir
+
+
+@pytest.fixture(scope="session")
+def detect():
+    if not (SHARED / "data" / "detect").exists():
+        pytest.skip("the shared data is missing; set SALTUS_SHARED")
+    return SHARED / "data" / "detect"

@@ -1,0 +1,87 @@
+"""Events built base by base, without the simulator, so that every coordinate in the results has a known value."""
+
+import random
+
+import pysam
+import pytest
+from conftest import call, records
+
+from saltus.align.aligner import align, build_index
+
+rng = random.Random(5)
+
+
+def dna(length):
+    return "".join(rng.choices("ACGT", k=length))
+
+
+def reverse_complement(text):
+    return text.translate(str.maketrans("ACGT", "TGCA"))[::-1]
+
+
+FAMILY = "Ty;1,=x|y"
+# Ends that differ from the flanks beside them leave only one way to write each event.
+LONG, SHORT = "C" + dna(1798) + "CC" + dna(1198) + "C", "C" + dna(398) + "C"
+FLANKS = ["A" + dna(5998) + "A" for _ in range(5)]
+REFERENCE = FLANKS[0] + "ATTAGCA" + FLANKS[1] + "TTGACCGTAT" + FLANKS[2] + LONG + FLANKS[3] + SHORT + FLANKS[4]
+
+
+def haplotype(second):
+    first = "ATTAGCA" + LONG + "ATTAGCA"
+    truncated = "TTGACCGTAT" + reverse_complement(LONG[1800:]) + "TTGACCGTAT" if second else "TTGACCGTAT"
+    return FLANKS[0] + first + FLANKS[1] + truncated + FLANKS[2] + FLANKS[3] + ("" if second else SHORT) + FLANKS[4]
+
+
+def sequence_and_call(folder, haplotypes):
+    (folder / "reference.fa").write_text(f">chr1\n{REFERENCE}\n")
+    (folder / "library.fa").write_text(f">{FAMILY}#LTR/Copia\n{LONG}\n>mite\n{SHORT}\n")
+    with (folder / "1.fq").open("w") as first, (folder / "2.fq").open("w") as second:
+        for number in range(4000):
+            source, size = haplotypes[number % 2], round(rng.gauss(400, 50))
+            start = rng.randrange(len(source) - size)
+            fragment = source[start : start + size]
+            ends = [fragment[:125], reverse_complement(fragment)[:125]]
+            for out, bases in zip((first, second), rng.sample(ends, 2), strict=True):
+                out.write(f"@r{number}\n{bases}\n+\n{'I' * 125}\n")
+    build_index(folder / "reference.fa", folder, 1)
+    align([(folder / "1.fq", folder / "2.fq")], folder, "s", folder / "reads.bam", 1)
+    result = call(folder, folder / "out")
+    assert result.returncode == 0, result.stderr
+    return folder / "out"
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return sequence_and_call(tmp_path_factory.mktemp("exact"), [haplotype(False), haplotype(True)])
+
+
+def test_vcf_gives_each_event_to_the_base(results):
+    rows = [(row[1], row[3], row[4], row[6], row[7], row[9][:3]) for row in records(results / "s.vcf.gz")]
+    name = "Ty%3B1%2C%3Dx%7Cy"
+    assert rows == [
+        ("6000", "A", "<INS:ME>", "PASS", f"SVTYPE=INS;END=6000;SVLEN=3000;MEINFO={name},1,3000,+;CIPOS=0,7;TSD=ATTAGCA", "1/1"),
+        ("12007", "A", "<INS:ME>", "PASS", f"SVTYPE=INS;END=12007;SVLEN=1200;MEINFO={name},1801,3000,-;CIPOS=0,10;TSD=TTGACCGTAT", "0/1"),
+        ("18017", "A", "<DEL:ME>", "PASS", f"SVTYPE=DEL;END=21017;SVLEN=-3000;MEINFO={name},.,.,+;CIPOS=0,0", "1/1"),
+        ("27017", "A", "<DEL:ME>", "PASS", "SVTYPE=DEL;END=27417;SVLEN=-400;MEINFO=mite,.,.,+;CIPOS=0,0", "0/1"),
+    ]  # fmt: skip
+
+
+def test_allele_fractions_follow_the_genotypes(results):
+    fractions = [float(row[9].split(":")[-1]) for row in records(results / "s.vcf.gz")]
+    assert fractions == pytest.approx([1, 0.5, 1, 0.5], abs=0.17)
+
+
+def test_bed_lists_what_the_sample_has(results):
+    name = "Ty%3B1%2C%3Dx%7Cy"
+    assert (results / "s.bed").read_text().splitlines() == [
+        'track name="s_saltus" description="s_saltus"',
+        f"chr1\t6000\t6007\t{name}|non-reference|1|s|saltus|sr|1\t0\t+",
+        f"chr1\t12007\t12017\t{name}|non-reference|0.5|s|saltus|sr|2\t0\t-",
+        "chr1\t27017\t27417\tmite|reference|0.5|s|saltus|nonab|3\t0\t+",
+    ]
+
+
+def test_a_sample_without_events_gives_a_valid_empty_vcf(tmp_path):
+    with pysam.VariantFile(str(sequence_and_call(tmp_path, [REFERENCE, REFERENCE]) / "s.vcf.gz")) as vcf:
+        assert list(vcf.header.samples) == ["s"]
+        assert list(vcf.fetch("chr1")) == []

@@ -1,0 +1,113 @@
+import gzip
+import re
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from saltus.errors import InputError
+from saltus.formats.annotation import Copy, read_annotation, write_annotation
+from saltus.formats.fasta import read_library
+from saltus.formats.samplesheet import read_samplesheet
+from saltus.formats.truth import read_truth
+from saltus.formats.vcf import encode_family
+
+SHEET = "sample,fastq_1,fastq_2,bam\na,a1.fq,a2.fq,\na,a3.fq,a4.fq,\nb c,,,b.bam\n"
+CONTIGS = {"chr1": 5000, "chr2": 800}
+
+
+def saved(tmp_path, text, name="table.txt"):
+    (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text,
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: text.replace(",", ";"),
+        lambda text: text.replace(",", "\t"),
+        lambda text: text.replace(",", " , "),
+        lambda text: "Run 7\n\n" + text.replace("\n", "\n,,,\n"),
+        lambda text: text.replace("sample,fastq_1,fastq_2,bam", '"Sample","FASTQ 1","Fastq_2","BAM"'),
+        lambda text: gzip.compress(text.encode()),
+    ],
+)
+def test_samplesheets_as_people_save_them(tmp_path, resave):
+    assert read_samplesheet(saved(tmp_path, resave(SHEET))) == [
+        {"id": "a", "fastq": ["a1.fq", "a2.fq", "a3.fq", "a4.fq"], "bam": [], "truth": ""},
+        {"id": "b c", "fastq": [], "bam": ["b.bam"], "truth": ""},
+    ]
+
+
+def test_a_samplesheet_reports_every_problem_with_its_line(tmp_path):
+    with pytest.raises(InputError) as error:
+        read_samplesheet(saved(tmp_path, SHEET + "c,c1.fq,,\n../d,,,d.bam\ne,,,b.bam\nA,,,f.bam\n"))
+    assert re.findall(r"line (\d): ", str(error.value)) == ["5", "6", "7", "8"]
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 700), st.integers(1, 99), st.text("aB-_/:|,;1", min_size=1), st.sampled_from("+-."))
+    )
+)
+def test_annotations_survive_a_round_trip(tmp_path_factory, rows):
+    copies = sorted({Copy("chr2", start, start + size, family, strand) for start, size, family, strand in rows})
+    path = tmp_path_factory.getbasetemp() / "copies.bed"
+    write_annotation(path, copies)
+    assert read_annotation(path, CONTIGS, []) == copies
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "chr1\t10\t400\tINE_1\t0\t-\n",
+        "track name=tes\r\nchrom,start,end,family,score,strand\r\nchr1,10,400,ine-1,0,-\r\n\r\n",
+        "chr1 10 400 INE_1#RC/Helitron . -\nchrUn 1 5 roo . +\n",
+        "chr1\t10\t400\tISO1_251_INE-1\t390\t-\tINE-1\n",
+    ],
+)
+def test_annotation_families_take_the_librarys_spelling(tmp_path, text):
+    assert read_annotation(saved(tmp_path, text), CONTIGS, ["INE_1"]) == [Copy("chr1", 10, 400, "INE_1", "-")]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1\t10\t400\troo\n", "has 1 where the reference has chr1"),
+        ("chr2\t10\t900\troo\n", "does not fit chr2"),
+        ("chr1\t10\t400\troo\nchr1\t1e3\t2e3\troo\n", "line 2 is not BED"),
+        ("chr1\t10\t400\n", "line 1 is not BED"),
+        ("##gff-version 3\nchr1\tEDTA\trepeat\t10\t400\t.\t+\t.\tID=1\n", "line 2 is not BED"),
+    ],
+)
+def test_bad_annotations_name_the_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_annotation(saved(tmp_path, text), CONTIGS, [])
+
+
+def test_libraries_lose_their_classification_case_and_gaps(tmp_path):
+    path = saved(tmp_path, ">roo#LTR/Pao some words\r\nacgu\r\nAC-RT\r\n>empty\r\n>a|b\r\nGG\r\n")
+    assert read_library(path) == [("roo", b"ACGTACNT"), ("a|b", b"GG")]
+
+
+def test_a_protein_library_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not a DNA"):
+        read_library(saved(tmp_path, ">rt\nMLPQEEFILKQPEGF\n"))
+
+
+def test_truth_accepts_both_spellings_of_genotypes_and_refuses_others(tmp_path):
+    header = "#contig\tstart\tend\tfamily\tgenotype\n"
+    events = read_truth(saved(tmp_path, header + "c\t5\t9\troo\t1|1\nc\t70\t70\t\t1\n"))
+    assert [(e.start, e.family, e.genotype) for e in events] == [(5, "roo", 2), (70, ".", 1)]
+    with pytest.raises(InputError, match="line 2: unknown genotype"):
+        read_truth(saved(tmp_path, header + "c\t5\t9\troo\tJan-01\n"))
+
+
+@given(st.text(st.characters(codec="utf-8"), min_size=1))
+def test_any_family_name_stays_in_its_field(family):
+    encoded = encode_family(family)
+    assert unquote(encoded) == family
+    assert not re.search(r"[\s,;=|\"]|^[-+@]", encoded)

@@ -1,0 +1,210 @@
+"""The pipeline, run by real Nextflow."""
+
+import csv
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pyarrow.parquet as pq
+import pysam
+import pytest
+from conftest import ROOT, aligned_sample, call, need, need_tool, records
+
+from saltus.simulate.sample import Design
+
+PARSERS = ["nextflow", "nextflow-strict"]
+ODD_NAME = "it's $(a) `b`; c"
+
+
+def nextflow(folder, *arguments, launcher="nextflow", project=ROOT, succeeds=True):
+    need_tool(launcher)
+    command = [launcher, "run", project, "-ansi-log", "false", *map(str, arguments)]
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert (result.returncode == 0) == succeeds, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def submitted(output):
+    return sorted(re.findall(r"Submitted process > (?:\w+:)?(\w+)", output))
+
+
+def inputs(sample, sheet="samples.csv"):
+    return ["--input", sheet, "--fasta", sample / "reference.fa", "--te_library", sample / "library.fa"]
+
+
+def check_demo(folder):
+    scores = json.loads((folder / "results/evaluation/demo.json").read_text())["insertions"]
+    assert scores["events"] == 30
+    assert scores["f1"] >= 0.93
+    assert sum(row[6] == "PASS" for row in records(folder / "results/calls/demo.vcf.gz")) >= scores["found"]
+
+
+def docker_runs():
+    return shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("launcher", PARSERS)
+def test_fastq_bam_and_lanes_give_the_calls_of_the_command_line(sample, called, tmp_path, launcher):
+    data = tmp_path / "my data"
+    data.mkdir()
+    pysam.view(
+        "-u",
+        "-s",
+        "0.5",
+        "-o",
+        str(data / "a.bam"),
+        "-U",
+        str(data / "b.bam"),
+        str(sample / "reads.bam"),
+        catch_stdout=False,
+    )
+    shutil.copy(sample / "reads.bam", data / "whole $x.bam")
+    with (data / "samples.csv").open("w") as out:
+        csv.writer(out, delimiter=";").writerows(
+            [
+                ["Sample", "fastq_1", "fastq_2", "bam"],
+                [ODD_NAME, sample / "reads_1.fq.gz", sample / "reads_2.fq.gz", ""],
+                ["whole", "", "", "whole $x.bam"],
+                ["lanes", "", "", "a.bam"],
+                ["lanes", "", "", "my data/b.bam"],
+            ]
+        )
+    nextflow(tmp_path, *inputs(sample, data / "samples.csv"), launcher=launcher)
+    results = tmp_path / "results"
+    for name in (ODD_NAME, "whole", "lanes"):
+        assert records(results / "calls" / f"{name}.vcf.gz") == records(called / "s1.vcf.gz")
+    assert (results / "alignments" / f"{ODD_NAME}.bam.csi").exists()
+    assert (results / "aligner_index/reference.mbw").exists()
+    columns = pq.read_schema(results / "features/whole/insertions.parquet").names
+    assert sum(bool(re.fullmatch(r"x_(all|family)_.*_(mean|sd|median|iqr)", name)) for name in columns) == 168
+
+
+def test_resume_reruns_only_what_changed(sample, tmp_path):
+    project = tmp_path / "project"
+    for part in ("bin", "modules", "subworkflows", "conf", "containers", "assets"):
+        shutil.copytree(ROOT / part, project / part)
+    for part in ("main.nf", "nextflow.config", "nextflow_schema.json"):
+        shutil.copy(ROOT / part, project)
+    (tmp_path / "samples.csv").write_text(f"sample,fastq_1,fastq_2\ns,{sample}/reads_1.fq.gz,{sample}/reads_2.fq.gz\n")
+    given = {"aligner_index": str(sample / "index"), "te_annotation": str(sample / "reference_tes.bed")}
+    (tmp_path / "params.json").write_text(json.dumps(given))
+
+    def run():
+        return submitted(nextflow(tmp_path, *inputs(sample), "-params-file", "params.json", "-resume", project=project))
+
+    def edit(path):
+        with (project / path).open("a") as file:
+            file.write("\n")
+
+    everything = run()
+    assert "ALIGN_READS" in everything and "INDEX_REFERENCE" not in everything
+    assert run() == []
+    edit("assets/models/caller/card.json")
+    assert run() == ["PREDICT_FOREST"]
+    edit("bin/saltus/calling/tracks.py")
+    rerun = run()
+    assert {"EXTRACT_FEATURES", "PREDICT_FOREST"} <= set(rerun)
+    assert "ALIGN_READS" not in rerun
+    edit("bin/saltus/align/sam.py")
+    assert "ALIGN_READS" in run()
+
+
+def test_train_caller_makes_a_model_that_calls(sample, tmp_path):
+    rows = ["sample,bam,truth"]
+    for seed in (21, 22):
+        folder = tmp_path / str(seed)
+        rows.append(f"t{seed},{folder}/reads.bam,{folder}/truth.tsv")
+    training = aligned_sample(tmp_path / "21", Design(seed=21, length=900_000, insertions=120, unassembled=0.1))
+    shutil.copytree(training, tmp_path / "22")
+    (tmp_path / "samples.csv").write_text("\n".join(rows))
+    options = ["--mode", "train_caller", "--trees", 40, "--holdout_contigs", "contig3"]
+    nextflow(tmp_path, *inputs(training), *options, launcher="nextflow-strict")
+    model = tmp_path / "results/model"
+    card = json.loads((model / "card.json").read_text())
+    truth = [row.split("\t") for row in (training / "truth.tsv").read_text().splitlines()]
+    held_out = sum(row[0] == "contig3" and row[3] in ("planted", "nested", "restored") for row in truth)
+    assert card["held_out_contigs"] == ["contig3"]
+    assert card["results"]["insertions"]["held_out"]["events"] == 2 * held_out
+    assert card["results"]["insertions"]["held_out"]["f1"] > 0.8
+    assert "insertions\tall_discordant_iqr\t" in (model / "feature_importances.tsv").read_text()
+    assert call(sample, tmp_path, "--model", model).returncode == 0
+    assert 42 <= sum(row[4] == "<INS:ME>" and row[6] == "PASS" for row in records(tmp_path / "s1.vcf.gz")) <= 56
+
+
+@pytest.mark.parametrize("launcher", PARSERS)
+def test_help_lists_the_parameters_and_bad_ones_are_errors(tmp_path, launcher):
+    defaults = re.search(r"params \{(.*?)\}", (ROOT / "nextflow.config").read_text(), re.S)[1]
+    listed = re.findall(r"^  --(\w+)", nextflow(tmp_path, "--help", launcher=launcher), re.M)
+    assert sorted(listed) == sorted(re.findall(r"(\w+) =", defaults))
+    output = nextflow(
+        tmp_path,
+        "--fastaa",
+        "x",
+        "--mode",
+        "fly",
+        "--trees",
+        "many",
+        "--input",
+        "no.csv",
+        launcher=launcher,
+        succeeds=False,
+    )
+    for problem in (
+        "--fastaa is not",
+        "--mode must be",
+        "--trees must be",
+        "no.csv does not exist",
+        "--fasta is required",
+    ):
+        assert problem in output
+
+
+def test_bad_samples_stop_the_run_without_calls(sample, tmp_path):
+    (tmp_path / "samples.csv").write_text("sample,bam\ns,cut.bam\n")
+    assert "cut.bam does not exist" in nextflow(tmp_path, *inputs(sample), succeeds=False)
+    (tmp_path / "cut.bam").write_bytes((sample / "reads.bam").read_bytes()[:500_000])
+    assert "cut.bam cannot be read" in nextflow(tmp_path, *inputs(sample), succeeds=False)
+    assert not (tmp_path / "results/calls").exists()
+
+
+def test_docker_builds_its_image_once_and_container_overrides_it(tmp_path):
+    need(docker_runs(), "A running Docker engine")
+    nextflow(tmp_path, "-profile", "test,docker")
+    check_demo(tmp_path)
+    wrappers = [path.read_text() for path in tmp_path.glob("work/*/*/.command.run")]
+    assert all(re.search(r"docker run .* saltus:[0-9a-f]{12} ", wrapper) for wrapper in wrappers)
+    again = nextflow(tmp_path, "-profile", "test,docker", "-resume")
+    assert "Building" not in again and submitted(again) == []
+    # Bare Debian has no Python, so the first task fails if it is the image in use.
+    bare = ["-profile", "test,docker", "--container", "debian:bookworm-slim"]
+    assert "'python3': No such file" in nextflow(tmp_path, *bare, launcher="nextflow-strict", succeeds=False)
+
+
+@pytest.mark.parametrize("engine", ["apptainer", "singularity"])
+def test_apptainer_and_singularity(tmp_path, tmp_path_factory, monkeypatch, engine):
+    need_tool(engine)
+    cache = tmp_path_factory.getbasetemp() / "images"
+    monkeypatch.setenv(f"NXF_{engine.upper()}_CACHEDIR", str(cache))
+    (tmp_path / "root.config").write_text(f"{engine}.runOptions = '--no-privs'" if os.geteuid() == 0 else "")
+    nextflow(tmp_path, "-profile", f"test,{engine}", "-c", "root.config")
+    check_demo(tmp_path)
+    assert all(f"{cache}/saltus-" in path.read_text() for path in tmp_path.glob("work/*/*/.command.run"))
+
+
+def test_conda(tmp_path):
+    need_tool("micromamba")
+    # The task names its Python, since the checkout's own environment would run the pipeline too.
+    (tmp_path / "mamba.config").write_text(
+        "conda.useMicromamba = true\nprocess.afterScript = 'command -v python3 > python.txt'"
+    )
+    nextflow(tmp_path, "-profile", "test,conda", "-c", "mamba.config")
+    check_demo(tmp_path)
+    assert {"/work/conda/env-" in path.read_text() for path in tmp_path.glob("work/*/*/python.txt")} == {True}
+
+
+def test_the_three_locks_agree():
+    pins = (ROOT / "containers/requirements.txt").read_text().splitlines()
+    assert re.findall(r'- "(.*)"', (ROOT / "containers/environment.yml").read_text()) == pins
+    assert set(pins) <= set((ROOT / "tests/requirements.txt").read_text().splitlines())
