@@ -1,3 +1,4 @@
+include { stageable } from './shell'
 include { CHECK_SAMPLESHEET } from '../modules/check_samplesheet'
 include { SIMULATE_SAMPLE } from '../modules/simulate_sample'
 
@@ -9,14 +10,18 @@ def optionalFile(path) {
 def locate(path, samplesheet) {
     def absolute = path.startsWith('/') || path.contains('://')
     def places = absolute ? [optionalFile(path)] : [samplesheet.parent.resolve(path), optionalFile(path)]
-    return places.findAll { place -> place.exists() }.collect { place -> place.normalize() }.unique { place -> place.toRealPath().toString() }
+    return places.findAll { place -> place.exists() }.collect { place -> place.normalize() }.unique()
 }
 
 def sampleProblems(samples, samplesheet, needs_truth) {
     def paths = samples.collectMany { sample -> sample.fastq + sample.bam + [sample.truth].findAll() }
     def unclear = paths.collect { path ->
         def found = locate(path, samplesheet)
-        found.size() == 1 ? null : "${samplesheet}: ${path} " + (found ? "could be ${found.join(' or ')}. Give the full path." : 'does not exist. Check the path.')
+        def problem = found ? "could be ${found.join(' or ')}. Give the full path." : 'does not exist. Check the path.'
+        if (found.size() == 1) {
+            problem = stageable(found[0]) ? null : 'has one of $ { } in its path, which Nextflow passes to the shell. Rename it.'
+        }
+        problem ? "${samplesheet}: ${path} ${problem}" : null
     }
     def untrue = samples.findAll { sample -> needs_truth && !sample.truth }
     return unclear.findAll() + untrue.collect { sample -> "${samplesheet}: training needs a truth file for ${sample.id}. Add a truth column." }

@@ -1,16 +1,19 @@
 // Help and validation from nextflow_schema.json, without a plugin, so that a run needs no network.
 
+include { stageable } from './shell'
+
 def parameterGroups() {
     return new groovy.json.JsonSlurper().parseText(file("${projectDir}/nextflow_schema.json").text)['$defs'].values()
 }
 
 def helpText() {
-    def groups = parameterGroups().collect { group ->
-        def lines = group['properties'].collect { name, spec ->
-            def choices = spec.enum ? " (${spec.enum.join(', ')})" : ''
-            "  --${name.padRight(18)} ${spec.description}${choices}${spec.default ? " [${spec.default}]" : ''}"
+    def groups = parameterGroups().collect { section ->
+        def lines = section['properties'].collect { name, spec ->
+            def choices = spec['enum'] ? ' (' + spec['enum'].join(', ') + ')' : ''
+            def preset = spec['default'] ? " [${spec['default']}]" : ''
+            "  --${name.padRight(18)} ${spec.description}${choices}${preset}"
         }
-        ([group.title] + lines).join('\n')
+        section.title + '\n' + lines.join('\n')
     }
     def usage = 'nextflow run . -profile docker --input samples.csv --fasta ref.fa --te_library lib.fa --outdir results'
     return ([usage] + groups).join('\n\n')
@@ -32,8 +35,11 @@ def valueProblem(name, value, spec) {
     if (spec.type == 'integer' && !(text.isInteger() && text.toInteger() >= spec.minimum)) {
         return "--${name} must be a whole number from ${spec.minimum} up, not '${text}'."
     }
-    if (spec.enum && !(text in spec.enum)) {
-        return "--${name} must be one of ${spec.enum.join(', ')}, not '${text}'."
+    if (spec['enum'] && !(text in spec['enum'])) {
+        return "--${name} must be one of ${spec['enum'].join(', ')}, not '${text}'."
+    }
+    if (spec.format && !stageable(text)) {
+        return "--${name}: ${text} has one of \$ { } in it, which Nextflow passes to the shell. Rename it."
     }
     if (spec.exists && !file(text, glob: false).exists()) {
         return "--${name}: ${text} does not exist. Check the path."
@@ -42,7 +48,7 @@ def valueProblem(name, value, spec) {
 }
 
 def parameterProblems(given) {
-    def specs = parameterGroups().collectEntries { group -> group['properties'] }
+    def specs = parameterGroups().collectEntries { section -> section['properties'] }
     def problems = given.findAll { _name, value -> value != null }.collect { name, value ->
         specs[name] ? valueProblem(name, value, specs[name]) : "--${name} is not a parameter. --help lists them."
     }

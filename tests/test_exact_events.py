@@ -56,14 +56,20 @@ def results(tmp_path_factory):
 
 
 def test_vcf_gives_each_event_to_the_base(results):
-    rows = [(row[1], row[3], row[4], row[6], row[7], row[9][:3]) for row in records(results / "s.vcf.gz")]
+    rows = records(results / "s.vcf.gz")
+    assert [(row[1], row[3], row[4], row[6], row[9][:3]) for row in rows] == [
+        ("6000", "A", "<INS:ME>", "PASS", "1/1"),
+        ("12007", "A", "<INS:ME>", "PASS", "0/1"),
+        ("18017", "A", "<DEL:ME>", "PASS", "1/1"),
+        ("27017", "A", "<DEL:ME>", "PASS", "0/1"),
+    ]
     name = "Ty%3B1%2C%3Dx%7Cy"
-    assert rows == [
-        ("6000", "A", "<INS:ME>", "PASS", f"SVTYPE=INS;END=6000;SVLEN=3000;MEINFO={name},1,3000,+;CIPOS=0,7;TSD=ATTAGCA", "1/1"),
-        ("12007", "A", "<INS:ME>", "PASS", f"SVTYPE=INS;END=12007;SVLEN=1200;MEINFO={name},1801,3000,-;CIPOS=0,10;TSD=TTGACCGTAT", "0/1"),
-        ("18017", "A", "<DEL:ME>", "PASS", f"SVTYPE=DEL;END=21017;SVLEN=-3000;MEINFO={name},.,.,+;CIPOS=0,0", "1/1"),
-        ("27017", "A", "<DEL:ME>", "PASS", "SVTYPE=DEL;END=27417;SVLEN=-400;MEINFO=mite,.,.,+;CIPOS=0,0", "0/1"),
-    ]  # fmt: skip
+    assert [row[7] for row in rows] == [
+        f"SVTYPE=INS;END=6000;SVLEN=3000;MEINFO={name},1,3000,+;CIPOS=0,7;TSD=ATTAGCA",
+        f"SVTYPE=INS;END=12007;SVLEN=1200;MEINFO={name},1801,3000,-;CIPOS=0,10;TSD=TTGACCGTAT",
+        f"SVTYPE=DEL;END=21017;SVLEN=-3000;MEINFO={name},.,.,+;CIPOS=0,0",
+        "SVTYPE=DEL;END=27417;SVLEN=-400;MEINFO=mite,.,.,+;CIPOS=0,0",
+    ]
 
 
 def test_allele_fractions_follow_the_genotypes(results):

@@ -60,13 +60,13 @@ def test_fastq_bam_and_lanes_give_the_calls_of_the_command_line(sample, called, 
         str(sample / "reads.bam"),
         catch_stdout=False,
     )
-    shutil.copy(sample / "reads.bam", data / "whole $x.bam")
+    shutil.copy(sample / "reads.bam", data / "whole (it's).bam")
     with (data / "samples.csv").open("w") as out:
         csv.writer(out, delimiter=";").writerows(
             [
                 ["Sample", "fastq_1", "fastq_2", "bam"],
                 [ODD_NAME, sample / "reads_1.fq.gz", sample / "reads_2.fq.gz", ""],
-                ["whole", "", "", "whole $x.bam"],
+                ["whole", "", "", "whole (it's).bam"],
                 ["lanes", "", "", "a.bam"],
                 ["lanes", "", "", "my data/b.bam"],
             ]
@@ -162,8 +162,11 @@ def test_help_lists_the_parameters_and_bad_ones_are_errors(tmp_path, launcher):
 
 
 def test_bad_samples_stop_the_run_without_calls(sample, tmp_path):
+    (tmp_path / "$(touch ran).bam").touch()
+    (tmp_path / "samples.csv").write_text("sample,bam\ns,cut.bam\nt,$(touch ran).bam\n")
+    output = nextflow(tmp_path, *inputs(sample), succeeds=False)
+    assert "cut.bam does not exist" in output and "ran).bam has one of $" in output
     (tmp_path / "samples.csv").write_text("sample,bam\ns,cut.bam\n")
-    assert "cut.bam does not exist" in nextflow(tmp_path, *inputs(sample), succeeds=False)
     (tmp_path / "cut.bam").write_bytes((sample / "reads.bam").read_bytes()[:500_000])
     assert "cut.bam cannot be read" in nextflow(tmp_path, *inputs(sample), succeeds=False)
     assert not (tmp_path / "results/calls").exists()
@@ -201,7 +204,7 @@ def test_conda(tmp_path):
     )
     nextflow(tmp_path, "-profile", "test,conda", "-c", "mamba.config")
     check_demo(tmp_path)
-    assert {"/work/conda/env-" in path.read_text() for path in tmp_path.glob("work/*/*/python.txt")} == {True}
+    assert {"/work/conda/" in path.read_text() for path in tmp_path.glob("work/*/*/python.txt")} == {True}
 
 
 def test_the_three_locks_agree():

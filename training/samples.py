@@ -49,7 +49,8 @@ ALIGNERS = {
     "bwa": f"bwa index reference.fa && bwa mem reference.fa {READS}",
     "bwa -Y": f"bwa index reference.fa && bwa mem -Y reference.fa {READS}",
     "minimap2": f"minimap2 -t 1 -ax sr reference.fa {READS}",
-    "bowtie2": "bowtie2-build -q reference.fa bt && bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
+    "bowtie2": "bowtie2-build -q reference.fa bt && "
+    "bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
 }
 ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "bowtie2", "bwa", "minibwa"]
 WHOLE_GENOME_SAMPLES, SAMPLES = 88, 110

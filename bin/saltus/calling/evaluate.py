@@ -9,7 +9,7 @@ import numpy as np
 
 from saltus.formats.truth import INSERTION_KINDS, Truth, read_truth
 from saltus.formats.vcf import read_passing
-from saltus.table import Table, between
+from saltus.table import Array, Table, between
 
 INSERTION_WINDOW = 500
 ABSENCE_WINDOW = 100
@@ -29,8 +29,12 @@ def neighbours(sites: list[Site], events: list[Truth], window: int, by_ends: boo
     The `gap` runs from the site's middle to the event, or with `by_ends` it is the worse of the two ends.
     """
     contigs = {name: number << 40 for number, name in enumerate({site.contig for site in sites})}
-    start, end = (np.array([contigs[s.contig] + s[column] for s in sites], np.int64) for column in (1, 2))
-    low, high = (np.array([contigs.get(e.chrom, -(2**41)) + e[column] for e in events], np.int64) for column in (1, 2))
+
+    def place(spans: list[Site] | list[Truth]) -> Array:
+        origins = np.array([contigs.get(span[0], -(2**41)) for span in spans], np.int64)
+        return origins + np.array([span[1:3] for span in spans], np.int64).reshape(-1, 2).T
+
+    (start, end), (low, high) = place(sites), place(events)
     middle = (start + end) / 2
     order = np.argsort(middle)
     event, rank = between(middle[order], low - window, high + window)

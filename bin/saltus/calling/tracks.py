@@ -31,7 +31,7 @@ def track_features(windows: Table, reads: Table, indels: Table) -> dict[str, Arr
         long_insert=template > groups.quantile(template, sized, 0.99, 2**31)[reads.site],
         short_insert=sized & (template < groups.quantile(template, sized, 0.02)[reads.site]),
     )
-    features = {}
+    features: dict[str, Array] = {}
     depth = np.ones(1)
     for prefix, chosen in (("all", reads), ("family", reads[reads.of_family])):
         covering, sums = _sum_tracks(windows, chosen, indels)

@@ -58,7 +58,8 @@ def train(
     `about` goes into the model's card. `base_model` lends its forest for absences if the truth has too few.
     """
     held_out = _held_out_contigs(samples, settings.holdout)
-    forests, results, importances = {}, {}, ["forest\tfeature\timpurity\tpermutation"]
+    results: dict[str, dict[str, Any]] = {}
+    forests, importances = {}, ["forest\tfeature\timpurity\tpermutation"]
     for kind in KINDS:
         table = Table.concat(f.tables[kind].assign(label=label(kind, f.tables[kind], truth)) for f, truth in samples)
         table = table[table.label != IGNORED]

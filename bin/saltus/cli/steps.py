@@ -2,6 +2,9 @@
 
 import json
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 HERE = Path()
 
@@ -92,7 +95,7 @@ def predict_forest(features: Path, model: Path) -> None:
 def train_forest(
     base_model: Path,
     features: list[Path],
-    truth: list[Path] = [],
+    truth: Annotated[list[Path], Option()],
     holdout: str = "",
     trees: int = 500,
     threads: int = 1,

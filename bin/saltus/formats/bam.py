@@ -31,10 +31,11 @@ DAMAGED = "It is truncated or damaged, or it is not BAM or CRAM. Copy or create 
 
 CHUNK_BYTES = 3 << 20
 CORE = np.dtype(
-    {
-        "names": "size contig position name_size mapq bin operations flag length mate_contig mate_position tlen".split(),  # noqa: SIM905
-        "formats": ["<i4", "<i4", "<i4", "u1", "u1", "<u2", "<u2", "<u2", "<i4", "<i4", "<i4", "<i4"],
-    }
+    [
+        *[("size", "<i4"), ("contig", "<i4"), ("position", "<i4"), ("name_size", "u1"), ("mapq", "u1"), ("bin", "<u2")],
+        *[("operations", "<u2"), ("flag", "<u2"), ("length", "<i4")],
+        *[("mate_contig", "<i4"), ("mate_position", "<i4"), ("tlen", "<i4")],
+    ]
 )
 PADDING = bytes(256)  # lets a fixed-width read run past the last record
 VALUE_SIZES = np.zeros(256, np.int64)

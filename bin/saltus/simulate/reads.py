@@ -73,7 +73,7 @@ def _coverage(rng: Generator, bases: Array, bins: Array, run: Sequencing) -> Arr
 def _fragment_ends(rng: Generator, middles: Array, span: int, run: Sequencing) -> list[tuple[Array, Array]]:
     """For each mate, where its bases lie on the doubled genome, where p and span - 1 - p are complements."""
     count = len(middles)
-    sizes = np.maximum(rng.lognormal(np.log(run.insert_size), run.insert_spread, count), 35).astype(np.int32)
+    sizes: Array = np.maximum(rng.lognormal(np.log(run.insert_size), run.insert_spread, count), 35).astype(np.int32)
     starts = np.where(rng.random(count) < 0.5, middles, span - middles) - sizes // 2
     # A chimera continues from a random place, or folds back onto the opposite strand nearby.
     joints = np.where(rng.random(count) < run.chimeras, rng.integers(sizes), sizes)
@@ -107,7 +107,7 @@ def _read(
     error = by_cycle.astype(np.float32) * rng.lognormal(-0.3, 0.8, (count, 1)).astype(np.float32)
     # Clusters lose phase at random, and often after a long homopolymer.
     in_run = homopolymer[positions]
-    dephased = in_run.any(axis=1) & (rng.random(count) < 15 * run.failed_tails)
+    dephased: Array = np.asarray(in_run.any(axis=1) & (rng.random(count) < 15 * run.failed_tails))
     failing = np.flatnonzero(dephased | (rng.random(count) < run.failed_tails))
     onset = np.where(dephased[failing], in_run[failing].argmax(axis=1) + 14, rng.integers(25, length, len(failing)))
     tail = cycles >= onset[:, None]

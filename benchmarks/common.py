@@ -1,0 +1,71 @@
+"""What the benchmarks share: the yardstick's samples, its scorer, and timing."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("SALTUS_SHARED", ROOT.parent / "shared"))
+SALTUS = Path(sys.executable).with_name("saltus")
+SETS = ("fly30", "fly5", "fly54bp", "fly125bp", "human30", "yeast20")
+
+
+class Cost(NamedTuple):
+    cpu: float  # user and system seconds, child processes included
+    wall: float
+    megabytes: int
+
+
+def sets_folder() -> Path:
+    """The one argument of every benchmark: where the yardstick's samples are, or should be built."""
+    if not (SHARED / "yardstick").exists():
+        sys.exit(f"Skipped: {SHARED} has no yardstick. Set SALTUS_SHARED.")
+    if len(sys.argv) != 2:
+        sys.exit(f"Usage: {sys.argv[0]} FOLDER")
+    return Path(sys.argv[1]).resolve()
+
+
+def yardstick_set(sets: Path, name: str) -> Path:
+    if not (sets / name / "reads.bam.bai").exists():
+        subprocess.run([sys.executable, SHARED / "yardstick" / "make.py", name, sets / name], check=True)
+    return sets / name
+
+
+def measure(*command: object, cwd: Path | None = None) -> Cost:
+    started = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss // 1024)
+
+
+def call(sample: Path, outdir: Path, *options: object, bam: Path | None = None) -> Cost:
+    """Leaves outdir/sample.vcf.gz."""
+    inputs = ["--bam", bam or sample / "reads.bam", "--reference", sample / "reference.fa"]
+    return measure(SALTUS, "call", *inputs, "--sample", "sample", "--outdir", outdir, *options)
+
+
+def with_library(sample: Path, annotated: bool = True) -> list[object]:
+    return ["--library", sample / "library.fa", *(["--annotation", sample / "reference_tes.bed"] if annotated else [])]
+
+
+def score(mode: str, truth: Path, vcf: Path) -> dict[str, Any]:
+    command: list[Any] = [sys.executable, SHARED / "yardstick" / "score.py", mode, truth, vcf]
+    return json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+
+
+def row(*cells: object) -> None:
+    print(
+        "| " + " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True
+    )
+
+
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
