@@ -1,6 +1,6 @@
 #!/usr/bin/env nextflow
 
-include { helpText ; isSet ; parameterProblems } from './subworkflows/parameters'
+include { freeOptions ; helpText ; isSet ; parameterProblems } from './subworkflows/parameters'
 include { prepareImage ; withCode } from './subworkflows/runtime'
 include { INPUTS ; optionalFile } from './subworkflows/inputs'
 include { FEATURES } from './subworkflows/features'
@@ -29,7 +29,9 @@ workflow {
     }
 
     inputs = INPUTS(params.subMap('mode', 'input', 'fasta', 'te_library', 'te_annotation') + [demo: isSet(params.demo)], runtime)
-    features = FEATURES(inputs.samples, inputs.sources, optionalFile(params.aligner_index), runtime)
+    calling = [method: params.method ?: (params.te_library || isSet(params.demo) ? 'both' : 'free'), options: freeOptions(params)]
+    prepared = FEATURES(inputs.samples, inputs.sources, optionalFile(params.aligner_index), calling, runtime)
+    features = prepared.features
     truths = inputs.samples.filter { _meta, _fastq, _bams, truth -> truth != [] }.map { meta, _fastq, _bams, truth -> [meta, truth] }
 
     if (params.mode == 'train_caller') {
@@ -41,7 +43,7 @@ workflow {
         TRAIN_FOREST(labelled, model, [trees: params.trees, holdout: params.holdout_contigs ?: ''], runtime)
     }
     else {
-        calls = PREDICT_FOREST(features, model, runtime).vcf
+        calls = PREDICT_FOREST(features, prepared.reference, model, calling, runtime).vcf
         EVALUATE_CALLS(calls.join(truths), runtime)
     }
 }

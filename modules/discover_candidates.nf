@@ -6,6 +6,7 @@ process DISCOVER_CANDIDATES {
     input:
     tuple val(meta), path(evidence)
     path reference
+    val calling
     val runtime
 
     output:
@@ -13,6 +14,7 @@ process DISCOVER_CANDIDATES {
 
     script:
     """
-    discover_candidates.py ${reference} ${evidence} --threads ${task.cpus}
+    discover_candidates.py ${reference} ${evidence} --threads ${task.cpus} \\
+        --method ${calling.method} ${calling.options}
     """
 }

@@ -6,15 +6,17 @@ process PREDICT_FOREST {
 
     input:
     tuple val(meta), path(features)
+    path reference
     path model, stageAs: 'model/*'
+    val calling
     val runtime
 
     output:
     tuple val(meta), path('calls/*.vcf.gz'), emit: vcf
-    path 'calls/*.{bed,tbi,csi}', emit: others
+    path 'calls/*.{bed,fa,tbi,csi}', emit: others
 
     script:
     """
-    predict_forest.py ${features} model
+    predict_forest.py ${reference} ${features} model --threads ${task.cpus} ${calling.options}
     """
 }

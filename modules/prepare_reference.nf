@@ -14,7 +14,7 @@ process PREPARE_REFERENCE {
 
     script:
     """
-    prepare_reference.py ${fasta} ${library} --threads ${task.cpus} \\
+    prepare_reference.py ${fasta} --threads ${task.cpus} ${library ? "--library ${library}" : ''} \\
         ${annotation ? "--annotation ${annotation}" : ''} ${index ? "--index ${index}" : ''}
     cp reference/tes.bed reference_tes.bed
     """

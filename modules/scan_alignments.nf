@@ -8,6 +8,7 @@ process SCAN_ALIGNMENTS {
     input:
     tuple val(meta), path(alignments, stageAs: 'lane?/*')
     path reference
+    val calling
     val runtime
 
     output:
@@ -15,6 +16,7 @@ process SCAN_ALIGNMENTS {
 
     script:
     """
-    scan_alignments.py ${reference} ${alignments} --sample=${quote(meta.id)} --threads ${task.cpus}
+    scan_alignments.py ${reference} ${alignments} --sample=${quote(meta.id)} --threads ${task.cpus} \\
+        --method ${calling.method} ${calling.options}
     """
 }

@@ -12,12 +12,14 @@ workflow FEATURES {
     samples
     sources
     given_index
+    calling
     runtime
 
     main:
     // Alignment takes hours, so a change to the caller does not repeat it.
-    before_calling = withCode(runtime, ['calling', 'evidence', 'simulate'])
-    reference = PREPARE_REFERENCE(sources, given_index, before_calling).reference
+    before_calling = withCode(runtime, ['calling', 'evidence', 'free', 'sample', 'simulate'])
+    used_sources = sources.map { fasta, library, annotation -> [fasta, calling.method == 'free' ? [] : library, annotation] }
+    reference = PREPARE_REFERENCE(used_sources, given_index, before_calling).reference
     unaligned = samples.filter { _meta, fastq, _bams, _truth -> fastq }
 
     // The index is built only if some sample needs it, and a given one is used only once it has been checked.
@@ -29,10 +31,11 @@ workflow FEATURES {
         .join(aligned)
         .map { meta, _fastq, bams, _truth, bam -> [meta, bams + [bam]] }
         .mix(samples.filter { _meta, fastq, _bams, _truth -> !fastq }.map { meta, _fastq, bams, _truth -> [meta, bams] })
-    evidence = SCAN_ALIGNMENTS(alignments, reference, runtime)
-    candidates = DISCOVER_CANDIDATES(evidence, reference, runtime)
+    evidence = SCAN_ALIGNMENTS(alignments, reference, calling, runtime)
+    candidates = DISCOVER_CANDIDATES(evidence, reference, calling, runtime)
     features = EXTRACT_FEATURES(evidence.join(candidates), reference, runtime)
 
     emit:
     features
+    reference
 }

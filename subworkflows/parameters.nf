@@ -32,8 +32,11 @@ def valueProblem(name, value, spec) {
     if (value instanceof Boolean || text in ['', 'true'] || value instanceof Map || value instanceof List) {
         return "--${name} needs one value."
     }
-    if (spec.type == 'integer' && !(text.isInteger() && text.toInteger() >= spec.minimum)) {
-        return "--${name} must be a whole number from ${spec.minimum} up, not '${text}'."
+    if (spec.type in ['integer', 'number']) {
+        def parses = spec.type == 'integer' ? text.isBigInteger() : text.isBigDecimal()
+        def fits = parses && text.toBigDecimal() >= spec.minimum && text.toBigDecimal() <= spec.maximum
+        def kind = spec.type == 'integer' ? 'whole number' : 'number'
+        return fits ? null : "--${name} must be a ${kind} from ${spec.minimum} to ${spec.maximum}, not '${text}'."
     }
     if (spec['enum'] && !(text in spec['enum'])) {
         return "--${name} must be one of ${spec['enum'].join(', ')}, not '${text}'."
@@ -52,9 +55,15 @@ def parameterProblems(given) {
     def problems = given.findAll { _name, value -> value != null }.collect { name, value ->
         specs[name] ? valueProblem(name, value, specs[name]) : "--${name} is not a parameter. --help lists them."
     }
-    def inputs = ['input', 'fasta', 'te_library']
+    def inputs = ['input', 'fasta'] + (given.method in ['library', 'both'] ? ['te_library'] : [])
     def misplaced = isSet(given.demo)
-        ? (inputs + 'te_annotation').findAll { name -> given[name] }.collect { name -> "--${name} cannot be used with the test profile, which simulates its own data." }
+        ? ['input', 'fasta', 'te_library', 'te_annotation'].findAll { name -> given[name] }.collect { name -> "--${name} cannot be used with the test profile, which simulates its own data." }
         : inputs.findAll { name -> !given[name] }.collect { name -> "--${name} is required: ${specs[name].description}" }
     return problems.findAll() + misplaced
+}
+
+// The free method's settings that the user gave, as options for a step.
+def freeOptions(given) {
+    def names = parameterGroups().find { section -> section.title == 'Free method' }['properties'].keySet()
+    return names.findAll { name -> given[name] != null }.collect { name -> "--${name.replace('_', '-')} ${given[name]}" }.join(' ')
 }

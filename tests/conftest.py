@@ -34,7 +34,8 @@ def saltus(*arguments, **options):
 
 
 def call(folder, outdir, *extra, bam="reads.bam", reference="reference.fa", library="library.fa"):
-    inputs = ["--bam", folder / bam, "--reference", folder / reference, "--library", folder / library]
+    inputs = ["--bam", folder / bam, "--reference", folder / reference]
+    inputs += ["--library", folder / library] if library else []
     return saltus("call", *inputs, "--outdir", outdir, *extra)
 
 

@@ -2,6 +2,7 @@ import gzip
 
 import pysam
 import pytest
+from handmade import reverse_complement
 
 from saltus.align.aligner import align, check_index
 from saltus.errors import InputError
@@ -10,10 +11,6 @@ from saltus.errors import InputError
 def fastq(path, reads):
     path.write_text("".join(f"@{name} extra\n{bases}\n+\n{'I' * len(bases)}\n" for name, bases in reads))
     return path
-
-
-def reverse_complement(text):
-    return text.translate(str.maketrans("ACGT", "TGCA"))[::-1]
 
 
 def test_adapters_are_trimmed_duplicates_marked_and_lanes_kept(sample, tmp_path):

@@ -20,8 +20,14 @@ def test_calls_match_the_simulated_truth(called, sample):
     assert scores["insertions"]["f1"] >= 0.95
     assert scores["insertions"]["genotypes_right"] >= 0.95
     assert scores["insertions"]["within_5bp"] >= 0.9
+    assert scores["transpositions"]["f1"] >= 0.93
     assert scores["absences"]["f1"] >= 0.85
-    assert sorted(path.name for path in called.iterdir()) == ["s1.bed", "s1.vcf.gz", "s1.vcf.gz.tbi"]
+    assert sorted(path.name for path in called.iterdir()) == [
+        "s1.bed",
+        "s1.insertions.fa",
+        "s1.vcf.gz",
+        "s1.vcf.gz.tbi",
+    ]
 
 
 def test_a_given_annotation_is_used(sample, tmp_path):

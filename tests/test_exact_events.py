@@ -1,24 +1,11 @@
-"""Events built base by base, without the simulator, so that every coordinate in the results has a known value."""
-
-import random
+"""The library method on events with known coordinates."""
 
 import pysam
 import pytest
 from conftest import call, records
+from handmade import random_dna, reverse_complement, sequence
 
-from saltus.align.aligner import align, build_index
-
-rng = random.Random(5)
-
-
-def dna(length):
-    return "".join(rng.choices("ACGT", k=length))
-
-
-def reverse_complement(text):
-    return text.translate(str.maketrans("ACGT", "TGCA"))[::-1]
-
-
+dna = random_dna(seed=5)
 FAMILY = "Ty;1,=x|y"
 # Ends that differ from the flanks beside them leave only one way to write each event.
 LONG, SHORT = "C" + dna(1798) + "CC" + dna(1198) + "C", "C" + dna(398) + "C"
@@ -33,18 +20,8 @@ def haplotype(second):
 
 
 def sequence_and_call(folder, haplotypes):
-    (folder / "reference.fa").write_text(f">chr1\n{REFERENCE}\n")
+    sequence(folder, REFERENCE, haplotypes)
     (folder / "library.fa").write_text(f">{FAMILY}#LTR/Copia\n{LONG}\n>mite\n{SHORT}\n")
-    with (folder / "1.fq").open("w") as first, (folder / "2.fq").open("w") as second:
-        for number in range(4000):
-            source, size = haplotypes[number % 2], round(rng.gauss(400, 50))
-            start = rng.randrange(len(source) - size)
-            fragment = source[start : start + size]
-            ends = [fragment[:125], reverse_complement(fragment)[:125]]
-            for out, bases in zip((first, second), rng.sample(ends, 2), strict=True):
-                out.write(f"@r{number}\n{bases}\n+\n{'I' * 125}\n")
-    build_index(folder / "reference.fa", folder, 1)
-    align([(folder / "1.fq", folder / "2.fq")], folder, "s", folder / "reads.bam", 1)
     result = call(folder, folder / "out")
     assert result.returncode == 0, result.stderr
     return folder / "out"
@@ -55,8 +32,12 @@ def results(tmp_path_factory):
     return sequence_and_call(tmp_path_factory.mktemp("exact"), [haplotype(False), haplotype(True)])
 
 
+def passing(results):
+    return [row for row in records(results / "s.vcf.gz") if row[6] == "PASS"]
+
+
 def test_vcf_gives_each_event_to_the_base(results):
-    rows = records(results / "s.vcf.gz")
+    rows = passing(results)
     assert [(row[1], row[3], row[4], row[6], row[9][:3]) for row in rows] == [
         ("6000", "A", "<INS:ME>", "PASS", "1/1"),
         ("12007", "A", "<INS:ME>", "PASS", "0/1"),
@@ -64,16 +45,16 @@ def test_vcf_gives_each_event_to_the_base(results):
         ("27017", "A", "<DEL:ME>", "PASS", "0/1"),
     ]
     name = "Ty%3B1%2C%3Dx%7Cy"
-    assert [row[7] for row in rows] == [
-        f"SVTYPE=INS;END=6000;SVLEN=3000;MEINFO={name},1,3000,+;CIPOS=0,7;TSD=ATTAGCA",
-        f"SVTYPE=INS;END=12007;SVLEN=1200;MEINFO={name},1801,3000,-;CIPOS=0,10;TSD=TTGACCGTAT",
+    assert [row[7].partition(";METHODS=")[0] for row in rows] == [
+        f"SVTYPE=INS;END=6000;SVLEN=3007;MEINFO={name},1,3000,+;CIPOS=0,7;TSD=ATTAGCA",
+        f"SVTYPE=INS;END=12007;SVLEN=1210;MEINFO={name},1801,3000,-;CIPOS=0,10;TSD=TTGACCGTAT",
         f"SVTYPE=DEL;END=21017;SVLEN=-3000;MEINFO={name},.,.,+;CIPOS=0,0",
         "SVTYPE=DEL;END=27417;SVLEN=-400;MEINFO=mite,.,.,+;CIPOS=0,0",
     ]
 
 
 def test_allele_fractions_follow_the_genotypes(results):
-    fractions = [float(row[9].split(":")[-1]) for row in records(results / "s.vcf.gz")]
+    fractions = [float(row[9].split(":")[-1]) for row in passing(results)]
     assert fractions == pytest.approx([1, 0.5, 1, 0.5], abs=0.17)
 
 

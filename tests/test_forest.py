@@ -6,9 +6,9 @@ from sklearn.ensemble import RandomForestClassifier
 
 from saltus.calling.evaluate import Site, score
 from saltus.calling.forest import load_model, save_model
-from saltus.calling.train import IGNORED, label, to_arrays
 from saltus.errors import InputError
 from saltus.formats.truth import Truth
+from saltus.sample.train import IGNORED, label, to_arrays
 from saltus.table import Table
 
 

@@ -11,7 +11,7 @@ from saltus.formats.annotation import Copy, read_annotation, write_annotation
 from saltus.formats.fasta import read_library
 from saltus.formats.samplesheet import read_samplesheet
 from saltus.formats.truth import read_truth
-from saltus.formats.vcf import encode_family
+from saltus.formats.vcf import encode_name
 
 SHEET = "sample,fastq_1,fastq_2,bam\na,a1.fq,a2.fq,\na,a3.fq,a4.fq,\nb c,,,b.bam\n"
 CONTIGS = {"chr1": 5000, "chr2": 800}
@@ -108,6 +108,6 @@ def test_truth_accepts_both_spellings_of_genotypes_and_refuses_others(tmp_path):
 
 @given(st.text(st.characters(codec="utf-8"), min_size=1))
 def test_any_family_name_stays_in_its_field(family):
-    encoded = encode_family(family)
+    encoded = encode_name(family)
     assert unquote(encoded) == family
     assert not re.search(r"[\s,;=|\"]|^[-+@]", encoded)

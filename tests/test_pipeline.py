@@ -6,12 +6,14 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import fields
 
 import pyarrow.parquet as pq
 import pysam
 import pytest
 from conftest import ROOT, aligned_sample, call, need, need_tool, records
 
+from saltus.settings import FreeSettings
 from saltus.simulate.sample import Design
 
 PARSERS = ["nextflow", "nextflow-strict"]
@@ -211,3 +213,20 @@ def test_the_three_locks_agree():
     pins = (ROOT / "containers/requirements.txt").read_text().splitlines()
     assert re.findall(r'- "(.*)"', (ROOT / "containers/environment.yml").read_text()) == pins
     assert set(pins) <= set((ROOT / "tests/requirements.txt").read_text().splitlines())
+
+
+def test_without_a_library_the_free_method_runs_with_its_settings(sample, tmp_path):
+    (tmp_path / "samples.csv").write_text(f"sample,bam\ns1,{sample}/reads.bam\n")
+    nextflow(tmp_path, *inputs(sample)[:4], "--min_ratio", 4.5, launcher="nextflow-strict")
+    call(sample, tmp_path, "--min-ratio", 4.5, library=None)
+    rows = records(tmp_path / "results/calls/s1.vcf.gz")
+    assert rows == records(tmp_path / "s1.vcf.gz")
+    assert {row[4] for row in rows} == {"<INS>"} and {"PASS", "LowRatio"} <= {row[6] for row in rows}
+    assert (tmp_path / "results/calls/s1.insertions.fa").read_text() == (tmp_path / "s1.insertions.fa").read_text()
+
+
+def test_the_schema_has_the_free_methods_settings():
+    schema = json.loads((ROOT / "nextflow_schema.json").read_text())["$defs"]["free_method"]["properties"]
+    assert {name: (spec["default"], (spec["minimum"], spec["maximum"])) for name, spec in schema.items()} == {
+        setting.name: (setting.default, setting.metadata["range"]) for setting in fields(FreeSettings)
+    }

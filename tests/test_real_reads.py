@@ -13,8 +13,10 @@ def table(path):
         return list(csv.DictReader(lines, delimiter="\t"))
 
 
-def passing(folder, tmp_path, bam, reference="ref.fa.gz", library="library.fa.gz"):
-    result = call(folder, tmp_path, "--sample", "real", bam=bam, reference=reference, library=library)
+def passing(folder, tmp_path, bam, reference="ref.fa.gz", library="library.fa.gz", method="library"):
+    result = call(
+        folder, tmp_path, "--sample", "real", "--method", method, bam=bam, reference=reference, library=library
+    )
     assert result.returncode == 0, result.stderr
     return [row for row in records(tmp_path / "real.vcf.gz") if row[6] == "PASS"]
 
@@ -53,7 +55,7 @@ def test_the_same_reads_on_the_unedited_reference_give_no_call(detect, tmp_path)
     folder = detect / "reads_human_excised"
     build_index(folder / "ref_unedited.fa.gz", tmp_path, 1)
     align([(folder / "NA12878_R1.fq.gz", folder / "NA12878_R2.fq.gz")], tmp_path, "real", tmp_path / "r.bam", 2)
-    assert passing(folder, tmp_path, tmp_path / "r.bam", "ref_unedited.fa.gz") == []
+    assert passing(folder, tmp_path, tmp_path / "r.bam", "ref_unedited.fa.gz", method="both") == []
 
 
 @pytest.mark.parametrize("library", ["fly_r5_2R", "human_grch37"])
@@ -62,3 +64,18 @@ def test_a_bacterium_without_insertions_gives_no_call(detect, tmp_path, library)
         detect / "reads_bacterium_is", tmp_path, "without_is.bam", library=detect / library / "library.fa.gz"
     )
     assert rows == []
+
+
+@pytest.mark.parametrize(
+    ("name", "bam", "count"),
+    [
+        ("reads_bacterium_is", "with_is", 1),
+        ("reads_bacterium_is", "without_is", 0),
+        ("reads_human_loci", "HG002", 1),
+        ("reads_human_excised", "NA12878", 4),
+    ],
+)
+def test_the_free_method_needs_only_clipped_reads(detect, tmp_path, name, bam, count):
+    rows = passing(detect / name, tmp_path, f"{bam}.bam", library=None, method="free")
+    events = [event | {"family": ""} for event in table(detect / name / "truth.bed") if event.get("sample", bam) == bam]
+    assert len(rows) == found(rows, events) == count

@@ -12,10 +12,7 @@ from pathlib import Path
 
 from samples import SAMPLES, build_sample
 
-from saltus.calling.candidates import find_candidates
-from saltus.calling.features import Features, extract_features
 from saltus.calling.forest import shipped_model
-from saltus.calling.train import Settings, train
 from saltus.evidence.scan import scan
 from saltus.evidence.store import Evidence
 from saltus.files import scratch
@@ -23,6 +20,10 @@ from saltus.formats.fasta import prepare_reference, read_library
 from saltus.formats.truth import Truth, read_truth
 from saltus.library.annotate import reference_copies
 from saltus.library.matcher import Matcher
+from saltus.sample.candidates import find_candidates
+from saltus.sample.features import Features, extract_features
+from saltus.sample.train import Settings, train
+from saltus.settings import FreeSettings
 
 TRAINING_DATA = {
     "reads": f"{SAMPLES} samples from Saltus's simulator (training/samples.py); no real reads",
@@ -48,9 +49,10 @@ def labelled_sample(number: int, data: Path, workdir: Path) -> tuple[Features, l
         matcher = Matcher(read_library(folder / "library.fa"), work)
         # A third of the samples go without an annotation, as many users do.
         copies = reference_copies(genome, matcher, folder / "reference_tes.bed" if number % 3 else None, threads=1)
-        scan([folder / "reads.bam"], genome, folder.name, work, threads=1)
+        scan([folder / "reads.bam"], genome, folder.name, work, 1, FreeSettings())
         evidence = Evidence(work)
-        features = extract_features(evidence, find_candidates(evidence, genome, matcher, copies, 1), genome, 1)
+        candidates = find_candidates(evidence, genome, matcher, copies, FreeSettings(), work, threads=1)
+        features = extract_features(evidence, candidates, genome, threads=1)
     return features, read_truth(folder / "truth.tsv")
 
 

@@ -53,7 +53,8 @@ ALIGNERS = {
     "bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
 }
 ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "bowtie2", "bwa", "minibwa"]
-WHOLE_GENOME_SAMPLES, SAMPLES = 88, 110
+TARGETED, REPEAT_RICH = range(88, 110), range(110, 134)  # sample numbers; the others are plain whole genomes
+SAMPLES = REPEAT_RICH.stop
 BASES_SEQUENCED = 24_000_000  # per sample, so that deep samples are short and each costs about the same
 
 
@@ -128,9 +129,12 @@ def build_sample(number: int, data: Path, folder: Path) -> None:
     rng = np.random.default_rng([2027, number])
     design = draw_design(rng, seed=1000 + number)
     source = SOURCES[number % len(SOURCES)]
-    targeted = number >= WHOLE_GENOME_SAMPLES
+    targeted = number in TARGETED
     if targeted:
         source, design = SOURCES[(1, 2, 4, 1, 3)[number % 5]], as_targeted(rng, design, captured=number % 3 > 0)
+    if number in REPEAT_RICH:
+        source = SOURCES[(0, 5, 6, 5, 3, 2)[number % 6]]
+        design = replace(design, conversions=0.6, mosaic=0, recent_copies_per_mb=2 * design.recent_copies_per_mb)
     simulate(design, folder, *(load_window(rng, data, source, design.length) if source else (None, None, None)))
     aligner = ALIGNER_CYCLE[number % len(ALIGNER_CYCLE)]
     if aligner == "minibwa":

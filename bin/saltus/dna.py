@@ -5,6 +5,9 @@ import numpy as np
 from saltus.table import Array
 
 BASES = np.frombuffer(b"ACGT", np.uint8)
+WORD = 16
+CODES = np.zeros(256, np.uint32)
+CODES[BASES] = range(4)
 COMPLEMENT = bytes.maketrans(b"ACGT", b"TGCA")
 # Upper-cases, reads U as T, and turns every other letter into N.
 NORMALIZE = bytes(dict(zip(b"ACGTUacgtu", b"ACGTTACGTT", strict=True)).get(byte, ord("N")) for byte in range(256))
@@ -24,3 +27,18 @@ def tandem_mask(bases: Array, longest_unit: int, shortest_run: int) -> Array:
         edges[starts[long]] += 1
         edges[ends[long] + unit] -= 1
     return np.cumsum(edges[:-1]) > 0
+
+
+def pack(bases: Array) -> Array:
+    """One integer for each row of WORD bases, first base highest."""
+    return (CODES[bases] << np.arange(2 * WORD - 2, -1, -2, dtype=np.uint32)).sum(axis=1, dtype=np.uint32)
+
+
+def consensus(pieces: list[tuple[int, bytes]]) -> bytes:
+    """The most common base in each column from 0 on, of pieces that start at the given columns."""
+    width = max((start + len(piece) for start, piece in pieces), default=0)
+    if width <= 0:
+        return b""
+    text = b"".join([(b"-" * start + piece[max(-start, 0) :]).ljust(width, b"-") for start, piece in pieces])
+    counts = (np.frombuffer(text, np.uint8).reshape(-1, width) == BASES[:, None, None]).sum(axis=1)
+    return np.where(counts.any(axis=0), BASES[counts.argmax(axis=0)], np.uint8(ord("N"))).tobytes()

@@ -1,14 +1,13 @@
 """Reference copies that the sample may lack: finding them, and their evidence features."""
 
 import numpy as np
-import pysam
 
 from saltus.calling.copies import Copies
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
-from saltus.evidence.axis import Axis
+from saltus.dna import BASES, WORD
+from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Evidence, Summary
-from saltus.library.words import WORD
 from saltus.table import Array, Groups, Table, between, ratio, run_starts
 
 SHORTEST_COPY = 100
@@ -18,7 +17,7 @@ CLIP_BASES = 12
 ODD_INSERT = 3.5  # in standard deviations
 
 
-def find_absences(links: Table, copies: Copies, evidence: Evidence, genome: pysam.FastaFile) -> Table:
+def find_absences(links: Table, copies: Copies, evidence: Evidence, genome: Genome) -> Table:
     """Copies with a pair or a clipped read that joins their two flanks, with the junctions that such reads show."""
     sites = _elements(copies.table)
     summary = evidence.summary
@@ -28,9 +27,7 @@ def find_absences(links: Table, copies: Copies, evidence: Evidence, genome: pysa
     healed = near.target + near.target_span - near.start - (sites.end - sites.start)[site]
     bridges = Groups(site, len(sites)).sum(facing & (healed <= summary.longest_insert + TOLERANCE))
 
-    jumps = _jumps(
-        sites, links[links.is_clip & (links.piece_end - links.piece_start >= CLIP_BASES)], evidence.axis, genome
-    )
+    jumps = _jumps(sites, links[links.is_clip & (links.piece_end - links.piece_start >= CLIP_BASES)], genome)
     groups = Groups(jumps.site, len(sites))
     length, _ = groups.vote(jumps.end - jumps.start, np.ones(len(jumps)))
     agrees = np.abs(jumps.end - jumps.start - length[jumps.site]) <= 3
@@ -61,23 +58,22 @@ def _elements(copies: Table) -> Table:
     return elements[run_starts(elements.start, elements.end) & (elements.end - elements.start >= SHORTEST_COPY)]
 
 
-def _jumps(sites: Table, clips: Table, axis: Axis, genome: pysam.FastaFile) -> Table:
+def _jumps(sites: Table, clips: Table, genome: Genome) -> Table:
     """The deletions implied by clips at one end of a copy that read on at its other end."""
     jumps = []
     shifts = np.arange(2 * WORD - 2, 2 * (WORD - CLIP_BASES) - 2, -2, dtype=np.uint32)
     for side, here, there in ((LEFT, sites.start, sites.end), (RIGHT, sites.end, sites.start)):
         own = clips[clips.side == side]
         site, row = between(own.junction, here - TOLERANCE, here + TOLERANCE)
-        heads = np.frombuffer(b"ACGT", np.uint8)[own.head[row, None] >> shifts & 3]
+        heads = BASES[own.head[row, None] >> shifts & 3]
         words = np.ascontiguousarray(heads if side == LEFT else heads[:, ::-1]).view(f"S{CLIP_BASES}").ravel()
-        contig, position = axis.locate(there[site])
-        flank, last, reach = b"", -1, TOLERANCE + CLIP_BASES
-        columns = (site, own.junction[row], words, contig, np.maximum(position - reach, 0), position + reach)
-        for number, junction, word, on, first, stop in zip(*(column.tolist() for column in columns), strict=True):
-            if number != last:
-                flank, last = genome.fetch(axis.names[on], first, stop).upper().encode(), number
-            if (at := flank.find(word)) >= 0 and at == flank.rfind(word):
-                landing = int(axis.origins[on]) + first + at
+        clipped, which = np.unique(site, return_inverse=True)
+        firsts = there[clipped] - TOLERANCE - CLIP_BASES
+        flanks = genome.fetch(firsts, there[clipped] + TOLERANCE + CLIP_BASES)
+        columns = (site, own.junction[row], words, which, firsts[which])
+        for number, junction, word, flank, first in zip(*(column.tolist() for column in columns), strict=True):
+            if (at := flanks[flank].find(word)) >= 0 and at == flanks[flank].rfind(word):
+                landing = first + at
                 start, end = (junction, landing) if side == LEFT else (landing + CLIP_BASES, junction)
                 if end - start >= SHORTEST_COPY // 2:
                     jumps.append((number, side, start, end))

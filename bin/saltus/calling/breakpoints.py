@@ -18,8 +18,7 @@ def place_breakpoints(candidates: Table, links: Table, hits: Table, summary: Sum
 
     `right` lies before `left` by the length of the target-site duplication.
     """
-    margin = summary.longest_insert
-    near = links_near(links, hits, candidates.family, candidates.low - margin, candidates.high + margin)
+    near = links_near(links, hits, candidates.assign(start=candidates.low, end=candidates.high), summary.longest_insert)
     low, high = candidates.low[near.site], candidates.high[near.site]
     stacks = _stacks(
         near[near.is_clip & (near.junction >= low - 2 * WIDEST_SITE) & (near.junction <= high + 2 * WIDEST_SITE)]

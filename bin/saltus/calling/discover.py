@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from saltus.calling.pieces import ALIGNED
+from saltus.calling.hits import ALIGNED
 from saltus.evidence.links import LEFT
 from saltus.evidence.store import Summary
 from saltus.table import Array, Groups, Table, between, run_starts
@@ -25,7 +25,7 @@ def link_reach(links: Table, summary: Summary) -> Table:
     )
 
 
-def discover(links: Table, hits: Table, summary: Summary) -> Table:
+def discover(links: Table, hits: Table, summary: Summary, least_weight: float = LEAST_WEIGHT) -> Table:
     """Each candidate's `family`, the stretch [low, high] that its links allow, and their `strength`.
 
     Each round takes the best-supported place in every neighbourhood and uses up the links that it explains.
@@ -43,10 +43,12 @@ def discover(links: Table, hits: Table, summary: Summary) -> Table:
         is_clip=anchors.is_clip,
         weight=np.rint(1000 * weight * hits.score / best_score).astype(np.int64),
     )
-    found = []
+    found: list[Table] = []
     for _ in range(ROUNDS):
         votes = votes.assign(strength=_support(votes))
-        winners = _local_winners(votes[votes.strength >= 1000 * LEAST_WEIGHT], summary.longest_insert)
+        winners = _local_winners(votes[votes.strength >= 1000 * least_weight], summary.longest_insert)
+        if found and not len(winners):
+            break
         winner, row = between(
             votes.junction, winners.junction - summary.longest_insert, winners.junction + summary.longest_insert
         )

@@ -12,7 +12,7 @@ from saltus.formats.vcf import read_passing
 from saltus.table import Array, Table, between
 
 INSERTION_WINDOW = 500
-ABSENCE_WINDOW = 100
+SITE_WINDOW = 100  # for absences and transpositions, which have no family to confirm them
 
 
 class Site(NamedTuple):
@@ -59,16 +59,18 @@ def one_to_one(pairs: Table) -> Table:
 
 def targets(kind: str, truth: list[Truth]) -> tuple[list[Truth], list[Truth]]:
     """The events to find, and those that count neither way. A larger deletion removes the copies inside it too."""
-    wanted, neutral = (
-        (INSERTION_KINDS, ("unsure",)) if kind == "insertions" else (("absent",), ("unsure", "decoy_deletion"))
-    )
+    wanted, neutral = {
+        "insertions": (INSERTION_KINDS, ("unsure",)),
+        "absences": (("absent",), ("unsure", "decoy_deletion")),
+        "transpositions": ((*INSERTION_KINDS, "dispersed", "decoy_novel"), ("unsure", "decoy_duplication")),
+    }[kind]
     return [event for event in truth if event.kind in wanted], [event for event in truth if event.kind in neutral]
 
 
 def score(kind: str, sites: list[Site], truth: list[Truth], window: int) -> dict[str, Any]:
     events, neutral = targets(kind, truth)
-    if kind == "absences":
-        window = ABSENCE_WINDOW
+    if kind != "insertions":
+        window = SITE_WINDOW
     pairs = neighbours(sites, events, window, by_ends=kind == "absences")
     if kind == "insertions":
         agree = [_same_family(sites[pair["site"]].family, events[pair["event"]].family) for pair in pairs.rows()]
@@ -113,7 +115,10 @@ def _same_family(called: str, true: str) -> bool:
 
 def evaluate_files(vcf: Path, truth: Path, window: int = INSERTION_WINDOW) -> dict[str, Any]:
     calls, events = read_passing(vcf), read_truth(truth)
-    return {
-        kind: score(kind, [Site(*call[1:]) for call in calls if call[0] == svtype], events, window)
-        for kind, svtype in (("insertions", "INS"), ("absences", "DEL"))
+    inserted = [Site(*call[1:]) for call in calls if call[0] == "INS"]
+    sites = {
+        "insertions": [site for site in inserted if site.family],
+        "absences": [Site(*call[1:]) for call in calls if call[0] == "DEL"],
+        "transpositions": inserted,
     }
+    return {kind: score(kind, sites[kind], events, window) for kind in sites}

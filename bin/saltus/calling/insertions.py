@@ -4,7 +4,7 @@ import numpy as np
 
 from saltus.calling.copies import Copies
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
-from saltus.calling.pieces import ALIGNED, BY_COPY
+from saltus.calling.hits import ALIGNED, BY_COPY
 from saltus.calling.support import hit_columns
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
@@ -73,8 +73,10 @@ def insertion_features(
     both_exact = sites.left_exact & sites.right_exact
     element = _element(sites, near, hit, own, strand, summary)
     middle = (sites.start + sites.end) // 2
+    placed, local = near.fits & (near.target >= 0), np.abs(near.target - near.junction) < LOCAL
     features = by_strength(left, right, left["weight"] >= right["weight"]) | {
         "fragments": fragments,
+        "telling": left["telling"] + right["telling"],
         "supporting": supporting,
         "weight": left["weight"] + right["weight"],
         "support_by_depth": ratio(supporting, flanks.fragments_per_junction(np.full(len(sites), summary.depth))),
@@ -93,8 +95,10 @@ def insertion_features(
         "least_terminal_clips": np.minimum(left["terminal_clips"], right["terminal_clips"]),
         "terminal_clips": left["terminal_clips"] + right["terminal_clips"],
         "shortest_longest_anchor": np.minimum(left["longest_anchor"], right["longest_anchor"]),
-        "local_targets": groups.mean(np.abs(near.target - near.junction) < LOCAL, near.fits & (near.target >= 0)),
-        "sure_targets": groups.mean(near.target_mapq >= 30, near.fits & (near.target >= 0)),
+        "local_targets": groups.mean(local, placed),
+        "inverted_targets": groups.mean(near.target_reverse & local & (near.target_mapq >= 20), placed),
+        "target_distance": groups.quantile(np.minimum(np.abs(near.target - near.junction), LOCAL), placed, 0.5),
+        "sure_targets": groups.mean(near.target_mapq >= 30, placed),
         "exact_junctions": sites.left_exact.astype(int) + sites.right_exact,
         "tsd": np.where(both_exact, sites.left - sites.right, -100),
         "uncertainty": sites.uncertainty,
@@ -111,22 +115,38 @@ def insertion_features(
             "by_both", genotype_odds(supporting + clips, crossing["clean_pairs"] + 2 * crossing["deep_reads"], 0.6)
         ),
     }
-    junctions_seen = 1 + (np.minimum(left["fragments"] + left["clips"], right["fragments"] + right["clips"]) > 0)
-    opposing = np.maximum(crossing["clean_pairs"], crossing["clean_reads"] // 2 + crossing["clean_reads"] % 2)
+    duplicated = np.where(both_exact, np.maximum(sites.left - sites.right, 0), 0)
     description = {
         "strand": strand,
         "te_start": element["start"],
         "te_end": element["end"],
-        "length": element["length"],
-        "tsd": np.where(both_exact, np.maximum(sites.left - sites.right, 0), 0),
+        "length": element["length"] + duplicated,
+        "tsd": duplicated,
         "uncertainty": sites.uncertainty,
         "supporting": supporting,
-        "opposing": opposing,
+        "opposing": np.maximum(crossing["clean_pairs"], np.ceil(crossing["clean_reads"] / 2)),
+        "weaker_side": np.minimum(*(np.maximum(side["fragments"], side["clips"]) for side in sides)),
+        "tail_strand": np.sign(tails) * (np.abs(tails) >= 2),
         "split_reads": groups.sum(near.fits & near.is_clip),
-        # An inserted haplotype has two junctions for fragments to cross, and the reference one site.
-        "allele_fraction": ratio(supporting / junctions_seen, supporting / junctions_seen + opposing),
+        "opposing_reads": crossing["clean_reads"],
+        "insert_size": np.full(len(sites), summary.insert_size),
     }
     return description, features
+
+
+def count_alleles(calls: Table) -> Table:
+    """Settle the counts and the allele fraction, once the inserted length is known.
+
+    A pair can reach across a short insertion, so there only single reads tell the alleles apart.
+    """
+    by_reads = (calls.length < calls.insert_size) & (calls.split_reads > 0)
+    supporting = np.where(by_reads, calls.split_reads, calls.supporting)
+    opposing = np.where(by_reads, calls.opposing_reads, calls.opposing)
+    # An inserted haplotype has two junctions for reads to cross, and the reference one site.
+    per_junction = supporting / (1 + (calls.weaker_side > 0))
+    return calls.assign(
+        supporting=supporting, opposing=opposing, allele_fraction=ratio(per_junction, per_junction + opposing)
+    )
 
 
 def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Array, copies: Copies) -> dict[str, Array]:
@@ -140,27 +160,29 @@ def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Arr
     _, agreeing = Groups(near.site[clip], len(sites)).vote(near.head[clip] >> 16, np.ones(clip.sum()))
     _, same_target = Groups(near.site[placed], len(sites)).vote(near.target[placed] // 2000, np.ones(placed.sum()))
     edge = hit.end_distance.astype(np.int64)
+    onward = (near.target - near.junction) * (1 if side == LEFT else -1)
+    in_line = ~near.target_reverse & (np.abs(onward) < LOCAL)
     on_strand = aligned & (hit.strand == strand[near.site])
     typical_edge = groups.quantile(edge, on_strand, 0.5)
     return {
         "fragments": groups.distinct(near.fragment, own),
         "distinct_anchors": groups.distinct(near.start + near.end, own),
         "weight": groups.sum(near.weight * np.where(own, 1, 0.3 * clip)),
-        "telling": groups.distinct(near.fragment, own | (near.tail > 0)),
+        "telling": groups.distinct(near.fragment, near.any_hit | (near.tail > 0)),
         "family_pairs": groups.sum(own & pair),
         "family_clips": groups.sum(own & clip),
         "sure_links": groups.sum(aligned & (near.mapq >= 20)),
-        "links_by_copy": groups.mean(hit.how == BY_COPY, own),
+        "unaligned_links": groups.mean(hit.how >= BY_COPY, own),
         "clips": groups.sum(clip & (near.quality >= 15)),
         "agreeing_clips": agreeing,
-        "vouched_clips": agreeing * (groups.sum(clip & (own | (near.tail > 0))) > 0),
+        "vouched_clips": agreeing * (groups.sum(clip & (near.any_hit | (near.tail > 0))) > 0),
         "terminal_clips": groups.sum(clip & ((near.tail > 0) | (own & (np.abs(edge - hit.gap) <= 5)))),
         "clip_agreement": ratio(agreeing, groups.sum(clip)),
         "tail_clips": groups.sum(near.tail),
         "foreign_clips": groups.sum(clip & ~own & (near.piece_end - near.piece_start >= 40) & (near.tail == 0)),
         "other_family_links": groups.sum(near.any_hit & ~own),
-        "unmatched_pairs": groups.sum(pair & ~near.any_hit & (near.source >= 0)),
-        "missing_mates": groups.sum(near.source < 0),
+        "unmatched_pairs": groups.sum(pair & ~near.any_hit & (near.batch >= 0)),
+        "missing_mates": groups.sum(near.batch < 0),
         "longest_clip": groups.max(near.piece_end - near.piece_start, clip),
         "clip_quality": groups.mean(near.quality, clip),
         "clip_gap": groups.min(hit.gap, own & clip),
@@ -184,6 +206,8 @@ def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Arr
         "element_agreement": groups.mean(on_strand & (np.abs(edge - typical_edge[near.site]) < 500), aligned),
         "target_mapq": groups.mean(near.target_mapq, placed),
         "target_local": groups.mean(np.abs(near.target - near.junction) < LOCAL, near.target >= 0),
+        "deletion_like": groups.mean(in_line & (onward > 0), near.target >= 0),
+        "duplication_like": groups.mean(in_line & (onward <= 0), near.target >= 0),
         "target_agreement": ratio(same_target, groups.sum(placed)),
     }
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from saltus.table import Array, Table, between, pick
+from saltus.table import Table, between, pick
 
 
-def links_near(links: Table, hits: Table, family: Array, low: Array, high: Array) -> Table:
-    """One row for each candidate (`site`) and link whose junction lies in its [low, high].
+def links_near(links: Table, hits: Table, sites: Table, reach: int) -> Table:
+    """One row for each candidate (`site`) and link whose junction is within `reach` of it.
 
     `hit` is the link's row in `hits` for the candidate's family, or -1; `any_hit` says that it matches some family.
     """
-    site, link = between(links.junction, low, high)
+    site, link = between(links.junction, sites.start - reach, sites.end + reach)
     keys = hits.link << 24 | hits.family
-    wanted = link << 24 | family[site]
+    wanted = link << 24 | sites.family[site]
     place = np.searchsorted(keys, wanted)
     place[place == len(keys)] = -1
     return links[link].assign(

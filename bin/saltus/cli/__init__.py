@@ -1,5 +1,8 @@
 """The command line. It parses and prints; each command imports what it needs when it runs."""
 
+import dataclasses
+import functools
+import inspect
 import logging
 import os
 import signal
@@ -10,6 +13,7 @@ from typing import Any
 import typer
 
 from saltus.errors import InputError
+from saltus.settings import FreeSettings
 
 
 def run(app: Callable[[], Any]) -> None:
@@ -27,6 +31,28 @@ def new_app() -> typer.Typer:
     return typer.Typer(
         add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
     )
+
+
+def with_free_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's `settings` parameter into one option for each of the free method's settings."""
+    settings = dataclasses.fields(FreeSettings)
+
+    @functools.wraps(command)
+    def wrapper(**options: Any) -> None:
+        command(settings=FreeSettings(**{setting.name: options.pop(setting.name) for setting in settings}), **options)
+
+    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "settings"]
+    added = [
+        inspect.Parameter(
+            setting.name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=typer.Option(setting.default, help=f"Free method: {setting.metadata['help']}"),
+            annotation=setting.type,
+        )
+        for setting in settings
+    ]
+    wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    return wrapper
 
 
 def run_step(step: Callable[..., None]) -> None:

@@ -2,24 +2,20 @@
 
 import json
 import os
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from saltus import __version__
-from saltus.cli import new_app
+from saltus.cli import new_app, with_free_settings
+from saltus.settings import FreeSettings, Method
 
 app = new_app()
 Outdir = Annotated[Path, Option(help="Folder for the results.")]
 Reference = Annotated[Path, Option(help="Reference genome, as FASTA.")]
 Threads = Annotated[int, Option(min=1, help="Processor cores to use.")]
 DEFAULT_THREADS = min(os.cpu_count() or 1, 4)
-
-
-class Method(StrEnum):
-    library = "library"
 
 
 def _print_version(asked: bool) -> None:
@@ -36,23 +32,27 @@ def saltus(
 
 
 @app.command()
+@with_free_settings
 def call(
     bam: Annotated[Path, Option(help="Paired reads of one sample, as BAM or CRAM.")],
     reference: Reference,
-    library: Annotated[Path, Option(help="TE consensus sequences, as FASTA.")],
     outdir: Outdir,
+    settings: FreeSettings,
+    library: Annotated[Path | None, Option(help="TE consensus sequences, as FASTA.")] = None,
     annotation: Annotated[
         Path | None, Option(help="The reference's TEs, as BED. [default: found from the library]")
     ] = None,
-    method: Annotated[Method, Option(case_sensitive=False, help="How to find insertions.")] = Method.library,
+    method: Annotated[
+        Method | None, Option(case_sensitive=False, help="[default: both with a library, or else free]")
+    ] = None,
     sample: Annotated[str | None, Option(help="Name of the sample. [default: the BAM's SM]")] = None,
     model: Annotated[Path | None, Option(help="Folder of a trained caller. [default: the shipped one]")] = None,
     threads: Threads = DEFAULT_THREADS,
 ) -> None:
     """Call one sample's TE insertions and missing reference TEs."""
-    from saltus.calling.run import call_sample
+    from saltus.sample.run import call_sample
 
-    call_sample(bam, reference, library, outdir, annotation, sample, model, threads)
+    call_sample(bam, reference, library, outdir, annotation, method, sample, model, settings, threads)
 
 
 @app.command()

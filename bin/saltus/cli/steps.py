@@ -6,7 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
+from saltus.cli import with_free_settings
+from saltus.settings import FreeSettings, Method
+
 HERE = Path()
+MethodOption = Annotated[Method, Option()]
 
 
 def _new_folder(name: str) -> Path:
@@ -21,7 +25,11 @@ def check_samplesheet(samplesheet: Path) -> None:
 
 
 def prepare_reference(
-    fasta: Path, library: Path, annotation: Path | None = None, index: Path | None = None, threads: int = 1
+    fasta: Path,
+    library: Path | None = None,
+    annotation: Path | None = None,
+    index: Path | None = None,
+    threads: int = 1,
 ) -> None:
     from saltus.align.aligner import check_index
     from saltus.files import scratch
@@ -30,14 +38,15 @@ def prepare_reference(
     from saltus.library.annotate import reference_copies
     from saltus.library.matcher import Matcher
 
-    entries = fasta_files.read_library(library)
+    entries = fasta_files.read_library(library) if library else []
     folder = _new_folder("reference")
     genome = fasta_files.prepare_reference(fasta, folder / "reference.fa")
     if index:
         check_index(index, genome)
     fasta_files.write_fasta(folder / "library.fa", entries)
     with scratch(HERE) as work:
-        write_annotation(folder / "tes.bed", reference_copies(genome, Matcher(entries, work), annotation, threads))
+        copies = reference_copies(genome, Matcher(entries, work) if entries else None, annotation, threads)
+    write_annotation(folder / "tes.bed", copies)
 
 
 def index_reference(reference: Path, threads: int = 1) -> None:
@@ -52,31 +61,44 @@ def align_reads(index: Path, fastq: list[Path], sample: str = "sample", threads:
     align(list(zip(fastq[::2], fastq[1::2], strict=True)), index, sample, Path("aligned.bam"), threads)
 
 
-def scan_alignments(reference: Path, alignments: list[Path], sample: str | None = None, threads: int = 1) -> None:
+@with_free_settings
+def scan_alignments(
+    reference: Path,
+    alignments: list[Path],
+    settings: FreeSettings,
+    method: MethodOption,
+    sample: str = "",
+    threads: int = 1,
+) -> None:
     from saltus.evidence.scan import scan
 
-    scan(alignments, reference / "reference.fa", sample, _new_folder("evidence"), threads)
+    free = None if method == Method.library else settings
+    scan(alignments, reference / "reference.fa", sample, _new_folder("evidence"), threads, free)
 
 
-def discover_candidates(reference: Path, evidence: Path, threads: int = 1) -> None:
-    from saltus.calling.candidates import find_candidates
+@with_free_settings
+def discover_candidates(
+    reference: Path, evidence: Path, settings: FreeSettings, method: MethodOption, threads: int = 1
+) -> None:
     from saltus.evidence.store import Evidence
     from saltus.files import scratch
     from saltus.formats.fasta import read_library
     from saltus.library.annotate import reference_copies
     from saltus.library.matcher import Matcher
+    from saltus.sample.candidates import find_candidates
 
-    genome = reference / "reference.fa"
+    genome, free = reference / "reference.fa", None if method == Method.library else settings
     with scratch(HERE) as work:
-        matcher = Matcher(read_library(reference / "library.fa"), work)
-    copies = reference_copies(genome, matcher, reference / "tes.bed", threads)
-    find_candidates(Evidence(evidence), genome, matcher, copies, threads).write(_new_folder("candidates"))
+        matcher = None if method == Method.free else Matcher(read_library(reference / "library.fa"), work)
+        copies = reference_copies(genome, matcher, reference / "tes.bed", threads)
+        candidates = find_candidates(Evidence(evidence), genome, matcher, copies, free, work, threads)
+    candidates.write(_new_folder("candidates"))
 
 
 def extract_features(reference: Path, evidence: Path, candidates: Path, threads: int = 1) -> None:
-    from saltus.calling import features
-    from saltus.calling.candidates import Candidates
     from saltus.evidence.store import Evidence
+    from saltus.sample import features
+    from saltus.sample.candidates import Candidates
 
     found = features.extract_features(
         Evidence(evidence), Candidates.read(candidates), reference / "reference.fa", threads
@@ -84,12 +106,17 @@ def extract_features(reference: Path, evidence: Path, candidates: Path, threads:
     found.write(_new_folder("features"))
 
 
-def predict_forest(features: Path, model: Path) -> None:
-    from saltus.calling.calls import write_calls
-    from saltus.calling.features import Features
+@with_free_settings
+def predict_forest(reference: Path, features: Path, model: Path, settings: FreeSettings, threads: int = 1) -> None:
     from saltus.calling.forest import load_model
+    from saltus.files import scratch
+    from saltus.sample.calls import call, write_calls
+    from saltus.sample.features import Features
 
-    write_calls(Features.read(features), load_model(model), _new_folder("calls"))
+    sample = Features.read(features)
+    with scratch(HERE) as work:
+        calls = call(sample, load_model(model), reference / "reference.fa", settings, work, threads)
+    write_calls(sample, calls, _new_folder("calls"))
 
 
 def train_forest(
@@ -100,9 +127,9 @@ def train_forest(
     trees: int = 500,
     threads: int = 1,
 ) -> None:
-    from saltus.calling.features import Features
-    from saltus.calling.train import Settings, train
     from saltus.formats.truth import read_truth
+    from saltus.sample.features import Features
+    from saltus.sample.train import Settings, train
 
     samples = [(Features.read(folder), read_truth(path)) for folder, path in zip(features, truth, strict=True)]
     settings = Settings(trees, tuple(holdout.replace(",", " ").split()), threads=threads)

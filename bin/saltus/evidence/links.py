@@ -11,13 +11,15 @@ from saltus.formats import bam
 from saltus.table import Array, Table, pick
 
 LEFT, RIGHT = 0, 1
+SHORTEST_ANCHOR = 30  # aligners report less only where they rescue a mate, and then mostly by chance
 
 
 def find_links(signals: Table) -> Table:
     """Sorted by `junction`, the anchor's inner end.
 
-    The piece is [piece_start, piece_end) of the signal `source` (-1 if that read is missing), and `flip` says that its
-    reverse complement is what continues the reference's forward strand.
+    The piece is [piece_start, piece_end) of the signal at `batch` and `row` (-1 if that read is missing), and `flip`
+    says that its reverse complement is what continues the reference's forward strand. The `target` is where the
+    aligner put the piece, or -1.
     """
     is_second = signals.flag & bam.SECOND > 0
     primary = _Primaries(signals, is_second)
@@ -27,11 +29,15 @@ def find_links(signals: Table) -> Table:
             *(_clip_links(signals, primary, is_second, side) for side in (LEFT, RIGHT)),
         ]
     )
+    links = links[signals.span[links.anchor] >= SHORTEST_ANCHOR]
     anchors = signals[links.anchor]
     end = anchors.start + anchors.span
     junction = np.where(links.side == LEFT, end, anchors.start)
     links = links.assign(
         read=anchors.read,
+        batch=pick(signals.batch, links.source, -1),
+        row=pick(signals.row, links.source, -1),
+        misaligned=anchors.misaligned,
         fragment=anchors.fragment,
         start=anchors.start,
         end=end,
@@ -41,7 +47,7 @@ def find_links(signals: Table) -> Table:
         supplementary=anchors.flag & bam.SUPPLEMENTARY > 0,
         outer_clip=np.where(links.side == LEFT, anchors.clip_left, anchors.clip_right),
     )
-    del links.columns["anchor"]
+    del links.columns["anchor"], links.columns["source"]
     return links.sort("junction", "side", "fragment")
 
 
@@ -79,6 +85,7 @@ def _pair_links(signals: Table, primary: _Primaries, is_second: Array) -> Table:
         piece_start=np.zeros(len(rows), np.int16),
         piece_end=pick(signals.length, source, 0).astype(np.int16),
         flip=mate_reverse == reverse,
+        target_reverse=mate_reverse == reverse,
         target=np.where(anchors.flag & bam.MATE_UNMAPPED, -1, anchors.mate_start),
         target_span=np.where(source >= 0, signals.span[source], anchors.span),
         target_mapq=pick(signals.mapq, source, 0),
@@ -104,6 +111,7 @@ def _clip_links(signals: Table, primary: _Primaries, is_second: Array, side: int
         piece_start=piece_start,
         piece_end=piece_start + clip[rows],
         flip=flip,
+        target_reverse=(signals.flag[rows] ^ pick(signals.flag, target, 0)) & bam.REVERSE > 0,
         # Of a read's two clips, the other alignment explains the longer.
         target=np.where(
             2 * clip[rows] >= signals.clip_left[rows] + signals.clip_right[rows], pick(signals.start, target, -1), -1

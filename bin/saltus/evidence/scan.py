@@ -12,12 +12,15 @@ import pyarrow as pa
 from saltus.errors import InputError
 from saltus.evidence.axis import Axis
 from saltus.evidence.check import check_alignments
+from saltus.evidence.genome import Genome
+from saltus.evidence.mismatches import count_errors
 from saltus.evidence.store import DEPTH_BIN, HARD_LEFT, HARD_RIGHT, MATE_ELSEWHERE, SPLIT, EvidenceWriter, Summary
 from saltus.formats import bam
 from saltus.formats.parquet import to_arrow
 from saltus.formats.samplesheet import check_sample_name
 from saltus.parallel import ordered_map
 from saltus.progress import Progress
+from saltus.settings import FreeSettings
 from saltus.table import Array, Table
 
 SHORTEST_CLIP = 8
@@ -39,8 +42,10 @@ class Batch(NamedTuple):
     sequences: tuple[Array, Array, Array]
 
 
-def scan(lanes: list[Path], reference: Path, sample: str | None, folder: Path, threads: int) -> None:
-    """Write the evidence of one sample's BAM or CRAM files into `folder`."""
+def scan(
+    lanes: list[Path], reference: Path, sample: str | None, folder: Path, threads: int, free: FreeSettings | None = None
+) -> None:
+    """Write the evidence of one sample's BAM or CRAM files into `folder`. The mismatch filter runs only for `free`."""
     alignments = lanes[0]
     contigs, samples = check_alignments(alignments, reference)
     for lane in lanes[1:]:
@@ -60,7 +65,9 @@ def scan(lanes: list[Path], reference: Path, sample: str | None, folder: Path, t
     aligned_bases = np.zeros(axis.size // DEPTH_BIN + 1, np.int32)
     batches: list[tuple[int, int, int]] = []
     reads_seen = mismatches = position = 0
-    for batch in ordered_map(partial(_decode, axis=axis, sizes=sizes), chain(opening, buffers), threads):
+    for batch in ordered_map(
+        partial(_decode, genome=Genome(reference, axis), sizes=sizes, free=free), chain(opening, buffers), threads
+    ):
         reads = batch.reads
         if (np.diff(reads.start, prepend=position) < 0).any():
             raise InputError(f"{alignments} is not sorted as its header claims. Run samtools sort on it.")
@@ -128,7 +135,8 @@ def _typical_depth(aligned_bases: Array) -> float:
     return float(covered[np.searchsorted(weights, weights[-1] / 2)]) / DEPTH_BIN
 
 
-def _decode(buffer: tuple[bytes, Array], axis: Axis, sizes: Sizes) -> Batch:
+def _decode(buffer: tuple[bytes, Array], genome: Genome, sizes: Sizes, free: FreeSettings | None) -> Batch:
+    axis = genome.axis
     records = bam.Records(*buffer)
     usable = (records.core.flag & (bam.SECONDARY | bam.FAILED | bam.DUPLICATE) == 0) & (records.core.contig >= 0)
     rows = np.flatnonzero(usable)
@@ -171,7 +179,14 @@ def _decode(buffer: tuple[bytes, Array], axis: Axis, sizes: Sizes) -> Batch:
     )
     discordant = (core.flag & bam.PAIRED > 0) & ~(_faces_mate(core) & (np.abs(core.tlen) <= sizes.longest_insert))
     chosen = np.flatnonzero(discordant | is_clipped)
+    misaligned = np.zeros(len(rows), bool)
+    if free:
+        allowed = free.max_error_rate * core.length
+        suspects = chosen[reads.mismatches[chosen] > allowed[chosen]]
+        placed = cigars.assign(place=start[cigars.read] + offset)
+        misaligned[suspects] = count_errors(records, rows, placed, suspects, genome, free.agreement) > allowed[suspects]
     signals = reads[chosen].assign(
+        misaligned=misaligned[chosen],
         read=chosen,
         fragment=records.name_hashes(rows[chosen]),
         length=core.length[chosen].astype(np.int16),

@@ -93,6 +93,10 @@ class Records:
         scores = b"".join([self.buffer[at : at + size] for at, size in zip(qualities, sizes, strict=True)])
         return np.frombuffer(bases, np.uint8), np.frombuffer(scores, np.uint8), starts
 
+    def bases_at(self, rows: Array, offsets: Array) -> Array:
+        pair = self.bytes[self._bases[rows] + (offsets >> 1)]
+        return BASE_CODES[np.where(offsets & 1, pair & 15, pair >> 4)]
+
     def find_tag(self, tag: bytes, rows: Array) -> Array:
         """The offset of each row's tag, or -1. All rows step through their tags together."""
         found = np.full(len(rows), -1)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from saltus.formats.vcf import encode_family
+from saltus.formats.vcf import encode_name
 from saltus.table import Table, between
 
 METHOD = "saltus"
@@ -41,11 +41,13 @@ def write_bed(path: Path, sample: str, contigs: dict[str, int], calls: Table, co
                 evidence,
             )
         )
-    label = encode_family(sample)
+    label = encode_name(sample)
     with path.open("w", encoding="utf-8") as out:
         out.write(f'track name="{label}_{METHOD}" description="{label}_{METHOD}"\n')
         for number, (_, start, end, c, category, frequency, evidence) in enumerate(
             sorted(rows, key=lambda r: r[:3]), 1
         ):
-            name = "|".join([encode_family(c["family"]), category, frequency, label, METHOD, evidence, str(number)])
+            name = "|".join(
+                [encode_name(c["family"] or "unknown"), category, frequency, label, METHOD, evidence, str(number)]
+            )
             out.write(f"{c['contig']}\t{start}\t{end}\t{name}\t0\t{'-.+'[c['strand'] + 1]}\n")

@@ -35,3 +35,15 @@ def read_table(path: Path) -> tuple[Table, dict[str, Any]]:
     if about.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{path} was not written by this or an earlier Saltus. Upgrade Saltus, or rebuild the file.")
     return from_arrow(arrow), about
+
+
+def write_tables(folder: Path, tables: dict[str, Table], about: dict[str, Any]) -> None:
+    for name, table in tables.items():
+        write_table(folder / f"{name}.parquet", table, about)
+
+
+def read_tables(folder: Path) -> tuple[dict[str, Table], dict[str, Any]]:
+    stored = {path.stem: read_table(path) for path in sorted(folder.glob("*.parquet"))}
+    if not stored:
+        raise InputError(f"{folder} holds no Parquet file. Give a folder that Saltus wrote.")
+    return {name: table for name, (table, _) in stored.items()}, next(iter(stored.values()))[1]

@@ -19,38 +19,50 @@ LONGEST_GAP = 150  # between two pieces of one copy
 SHORTEST_COPY = 50
 
 
-def reference_copies(reference: Path, matcher: Matcher, annotation: Path | None, threads: int) -> list[Copy]:
+def reference_copies(reference: Path, matcher: Matcher | None, annotation: Path | None, threads: int) -> list[Copy]:
     if annotation is None:
-        return annotate(reference, matcher, threads)
+        return annotate(reference, matcher, threads) if matcher else []
     with pysam.FastaFile(str(reference)) as genome:
-        return read_annotation(annotation, dict(zip(genome.references, genome.lengths, strict=True)), matcher.families)
+        return read_annotation(
+            annotation, dict(zip(genome.references, genome.lengths, strict=True)), matcher.families if matcher else []
+        )
 
 
 def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:
+    with pysam.FastaFile(str(reference)) as genome:
+        names = list(genome.references)
+    hits = match_genome(reference, matcher, "Finding TE copies in the reference", threads, 2, names)
+    return [
+        Copy(names[contig], start, end, matcher.families[family], "-" if reverse else "+", identity)
+        for contig, start, end, family, reverse, identity in _best_cover(_chains(hits))
+    ]
+
+
+def match_genome(
+    reference: Path, matcher: Matcher, step: str, threads: int, longer_seeds: int, contigs: list[str]
+) -> Table:
+    """The matcher's hits all along `contigs`, each with its `contig` (by number), `start` and `end`."""
+
     def match_block(block: tuple[int, int, str]) -> Table:
         contig, offset, sequence = block
         starts = range(0, min(len(sequence), BLOCK), STEP)
-        hits = matcher.match([sequence[start : start + TILE] for start in starts], longer_seeds=2)
+        hits = matcher.match([sequence[start : start + TILE] for start in starts], longer_seeds=longer_seeds)
         origin = offset + hits.query.astype(np.int64) * STEP
         return hits.assign(
             contig=np.full(len(hits), contig), start=origin + hits.query_start, end=origin + hits.query_end
         )
 
     with pysam.FastaFile(str(reference)) as genome:
-        names = genome.references
-        progress = Progress("Finding TE copies in the reference", "bases", sum(genome.lengths))
+        lengths = [genome.get_reference_length(name) for name in contigs]
+        progress = Progress(step, "bases", sum(lengths))
 
         def blocks() -> Iterator[tuple[int, int, str]]:
-            for contig, length in enumerate(genome.lengths):
+            for contig, length in enumerate(lengths):
                 for offset in range(0, length, BLOCK):
-                    yield contig, offset, genome.fetch(names[contig], offset, offset + BLOCK + TILE).upper()
+                    yield contig, offset, genome.fetch(contigs[contig], offset, offset + BLOCK + TILE).upper()
                     progress.advance(min(BLOCK, length - offset))
 
-        hits = Table.concat(ordered_map(match_block, blocks(), threads))
-    return [
-        Copy(names[contig], start, end, matcher.families[family], "-" if reverse else "+", identity)
-        for contig, start, end, family, reverse, identity in _best_cover(_chains(hits))
-    ]
+        return Table.concat(ordered_map(match_block, blocks(), threads))
 
 
 Chain = tuple[int, int, int, int, bool, float]

@@ -6,9 +6,9 @@ from pathlib import Path
 import minibwa
 import numpy as np
 
-from saltus.dna import tandem_mask
+from saltus.dna import WORD, tandem_mask
 from saltus.formats.fasta import write_fasta
-from saltus.library.words import WORD, WordIndex
+from saltus.library.words import WordIndex
 from saltus.table import Array, Table
 
 SHORTEST_MATCH = 30  # minibwa reports nothing shorter
@@ -32,12 +32,12 @@ class Matcher:
         # Seeds a little longer than chance matches keep the time per query flat as libraries grow.
         self._seed_length = max(12, round(math.log(2 * self._entry_lengths.sum(), 4)) + 3)
 
-    def match(self, queries: list[str], alternatives: int = ALTERNATIVE_HITS, longer_seeds: int = 0) -> Table:
+    def match(self, queries: list[str], longer_seeds: int = 0) -> Table:
         options = minibwa.Opts("sr")
         options.set_paired(False)
         options.set_min_seed_len(self._seed_length + longer_seeds)
         options.set_mismatch_penalty(4)  # half the default: copies diverge from their consensus
-        options.set_out_n(alternatives)
+        options.set_out_n(ALTERNATIVE_HITS)
         results = minibwa.map_many(self._index, options, [""] * len(queries), queries)
         rows = [
             (query, h.query_start, h.query_end, int(h.contig or 0), h.ref_start, h.ref_end, h.reverse, h.mlen, h.blen)

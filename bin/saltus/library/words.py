@@ -2,17 +2,10 @@
 
 import numpy as np
 
+from saltus.dna import CODES, WORD, pack
 from saltus.table import Array, Table, between
 
-WORD = 16
 MOST_PLACES = 12
-CODES = np.zeros(256, np.uint32)
-CODES[list(b"ACGT")] = range(4)
-
-
-def pack(bases: Array) -> Array:
-    """One integer for each row of WORD bases, first base highest."""
-    return (CODES[bases] << np.arange(2 * WORD - 2, -1, -2, dtype=np.uint32)).sum(axis=1, dtype=np.uint32)
 
 
 class WordIndex:

@@ -1,8 +1,10 @@
 """A reference, and a sample that differs from it by known events."""
 
+import re
 from bisect import bisect, insort
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from numpy.random import Generator
@@ -108,9 +110,12 @@ def build_reference(
     return Reference(sequence, sorted(copy for copy in lifted if copy.end - copy.start >= 40), young, restorations)
 
 
-def draw_events(rng: Generator, reference: Reference, sites: Sites, transposer: Transposer, count: int) -> list[Event]:
+def draw_events(
+    rng: Generator, reference: Reference, sites: Sites, transposer: Transposer, count: int, conversions: float
+) -> list[Event]:
     """About `count` TE insertions, with absences and other structural variants in proportion."""
     sequence = reference.sequence
+    strands = (sequence, reverse_complement(sequence))
     hosts = [copy for copy in reference.copies if copy.end - copy.start >= 150]
 
     def anywhere() -> int:
@@ -151,12 +156,27 @@ def draw_events(rng: Generator, reference: Reference, sites: Sites, transposer: 
         ][rng.integers(4)]
         return Event(edit, f"decoy_{kind}")
 
+    def conversion() -> Event:
+        """A copy takes a sibling's sequence, or a stretch has diverged so far that its reads align elsewhere."""
+        host = hosts[rng.integers(len(hosts))]
+        start = int(rng.integers(host.start, max(host.start + 1, host.end - 300)))
+        end = min(start + int(log_uniform(rng, 150, 2500)), host.end)
+        for _ in range(8):
+            at = int(rng.integers(start, end))
+            for strand in strands:
+                twins = [m.start() - (at - start) for m in islice(re.finditer(sequence[at : at + 24], strand), 20)]
+                siblings = [strand[twin : twin + end - start] for twin in twins if twin >= 0]
+                if siblings := [sibling for sibling in siblings if _is_sibling(sibling, sequence[start:end])]:
+                    return Event(Edit(start, end, siblings[rng.integers(len(siblings))]), "decoy_conversion")
+        return Event(Edit(start, end, diverge(rng, sequence[start:end], rng.uniform(0.03, 0.15))), "decoy_divergence")
+
     plan: list[tuple[Callable[[], Event], float]] = [
         (absent, 0.35 if hosts else 0),
         (nested, 0.25 if hosts else 0),
         (lambda: element_at(anywhere(), "planted"), 0.75),
         (dispersed, 0.1),
         (rearrangement, 0.6),
+        (conversion, conversions if hosts else 0),
     ]
     events = list(reference.restorations)
     for draw, share in plan:
@@ -165,6 +185,15 @@ def draw_events(rng: Generator, reference: Reference, sites: Sites, transposer: 
             if len(events) < wanted and sites.take(*(event := draw()).edit[:2]):
                 events.append(event)
     return sorted(events)
+
+
+def _is_sibling(one: bytes, other: bytes) -> bool:
+    """Different, but alike at both ends."""
+
+    def alike(part: slice) -> bool:
+        return any(one[part][at : at + 12] in other[part] for at in range(0, 48, 6))
+
+    return one != other and len(one) == len(other) and alike(slice(80)) and alike(slice(-80, None))
 
 
 def unassembled(rng: Generator, transposer: Transposer, length: int) -> bytes:

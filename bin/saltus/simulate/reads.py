@@ -80,10 +80,8 @@ def _fragment_ends(rng: Generator, middles: Array, span: int, run: Sequencing) -
     folded = span - starts - rng.integers(600, size=count)
     elsewhere = np.where(rng.random(count) < 0.25, folded, rng.integers(span, size=count))
     original = np.where(rng.random(count) < run.duplicates, rng.integers(count, size=count), np.arange(count))
-    sizes, starts, joints, elsewhere = (
-        values[original, None].astype(np.int32 if span < 2**30 else np.int64)
-        for values in (sizes, starts, joints, elsewhere)
-    )
+    width: type = np.int32 if span < 2**30 else np.int64
+    sizes, starts, joints, elsewhere = np.array([sizes, starts, joints, elsewhere], width)[:, original, None]
     cycles = np.arange(run.read_length, dtype=np.int32)
 
     def locate(offsets: Array) -> Array:

@@ -36,6 +36,7 @@ class Design:
     diversity: float = 0.003
     unassembled: float = 0.02  # TE-rich sequence that the reference lacks, as a share of its length
     mosaic: float = 0.0  # share of insertions that only some cells carry
+    conversions: float = 0.0  # reference copies replaced by a relative, for each insertion
     sequencing: Sequencing = field(default_factory=Sequencing)
 
 
@@ -66,7 +67,9 @@ def simulate(
         sites.reserve(event.edit.start)
     seams = np.linspace(0, len(reference.sequence), design.contigs + 1).astype(int).tolist()
     seams = [0, *(seam for seam in seams[1:-1] if sites.take(seam, seam)), seams[-1]]
-    events = draw_events(rng, reference, sites, transposer, design.insertions - len(reference.restorations))
+    events = draw_events(
+        rng, reference, sites, transposer, design.insertions - len(reference.restorations), design.conversions
+    )
     genotypes = rng.integers(1, 3, len(events))
     mosaic = np.array([event.kind in INSERTION_KINDS for event in events], bool) & (
         rng.random(len(events)) < design.mosaic

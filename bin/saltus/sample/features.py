@@ -6,25 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pysam
 
 from saltus.calling.absences import absence_features
-from saltus.calling.candidates import Candidates
 from saltus.calling.copies import Copies
 from saltus.calling.flanks import Flanks
 from saltus.calling.insertions import fitting_links, insertion_features
 from saltus.calling.support import links_near
 from saltus.calling.tracks import track_features
 from saltus.dna import reverse_complement, tandem_mask
+from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
-from saltus.formats.parquet import read_table, write_table
+from saltus.formats.parquet import read_tables, write_tables
+from saltus.free.features import transposition_features
 from saltus.parallel import ordered_map
 from saltus.progress import Progress
+from saltus.sample.candidates import KINDS, Candidates
 from saltus.table import Array, Table, between
 
-KINDS = ("insertions", "absences")
 PREFIX = "x_"  # marks the columns that forests learn from
-MARGINS = {"insertions": 350, "absences": 500}  # of the window for tracks
+MARGINS = {"insertions": 350, "absences": 500, "transpositions": 350}  # of the window for tracks
 READS_PER_BATCH = 60_000
 BASES_PER_BATCH = 2_000_000
 CONTEXT = 30
@@ -35,22 +35,25 @@ TWIN_WORD = 40
 class Features:
     sample: str
     contigs: dict[str, int]
-    tables: dict[str, Table]  # by kind, and "copies": the reference's copies, with the depth around each
+    # By kind. Also "copies", the reference's copies with the depth around each, and the free method's "pieces".
+    tables: dict[str, Table]
 
     def write(self, folder: Path) -> None:
-        for name, table in self.tables.items():
-            write_table(folder / f"{name}.parquet", table, {"sample": self.sample, "contigs": self.contigs})
+        write_tables(folder, self.tables, {"sample": self.sample, "contigs": self.contigs})
 
     @staticmethod
     def read(folder: Path) -> "Features":
-        stored = {name: read_table(folder / f"{name}.parquet") for name in (*KINDS, "copies")}
-        about = stored["copies"][1]
-        return Features(about["sample"], about["contigs"], {name: table for name, (table, _) in stored.items()})
+        tables, about = read_tables(folder)
+        return Features(about["sample"], about["contigs"], tables)
 
 
 def extract_features(evidence: Evidence, candidates: Candidates, reference: Path, threads: int) -> Features:
-    copies = Copies(candidates.copies)
-    sites = {kind: getattr(candidates, kind) for kind in KINDS}
+    copies = Copies(candidates.tables["copies"])
+    # The free method sees no annotation, so that its calls do not depend on whether there is one.
+    context = dict.fromkeys(KINDS, (candidates.tables["library_hits"], copies))
+    if "free_hits" in candidates.tables:
+        context["transpositions"] = candidates.tables["free_hits"], Copies(copies.table[:0])
+    sites = {kind: candidates.tables[kind] for kind in KINDS if kind in candidates.tables}
     progress = Progress("Computing features", "candidates", sum(map(len, sites.values())))
 
     def describe(batch: dict[str, Table]) -> dict[str, Table]:
@@ -58,19 +61,20 @@ def extract_features(evidence: Evidence, candidates: Candidates, reference: Path
         start = min(part.start.min(initial=evidence.axis.size) for part in batch.values())
         end = max(part.end.max(initial=0) for part in batch.values())
         reads, indels = evidence.reads(start - reach, end + reach)
+        links = candidates.tables["links"]
         return {
-            kind: _describe(kind, part, reads, indels, evidence, candidates, copies) for kind, part in batch.items()
+            kind: _describe(kind, part, reads, indels, evidence, links, *context[kind]) for kind, part in batch.items()
         }
 
     described = []
     for batch in ordered_map(describe, _batches(sites, evidence), threads):
         described.append(batch)
         progress.advance(sum(map(len, batch.values())))
-    tables = {}
-    with pysam.FastaFile(str(reference)) as genome:
-        for kind in KINDS:
-            table = _located(Table.concat(batch[kind] for batch in described), evidence, candidates.families)
-            tables[kind] = _with_sequence(table, genome)
+    genome = Genome(reference, evidence.axis)
+    tables = {"pieces": candidates.tables["pieces"]} if "transpositions" in sites else {}
+    for kind in sites:
+        table = _with_sequence(Table.concat(batch[kind] for batch in described), genome)
+        tables[kind] = _located(table, evidence, [""] if kind == "transpositions" else candidates.families)
     around = evidence.depth(copies.table.start - 200, copies.table.end + 200)
     tables["copies"] = _located(copies.table.assign(depth=around), evidence, candidates.families)
     return Features(evidence.summary.sample, evidence.summary.contigs, tables)
@@ -88,7 +92,7 @@ def _batches(sites: dict[str, Table], evidence: Evidence) -> Iterator[dict[str, 
 
 
 def _describe(
-    kind: str, sites: Table, reads: Table, indels: Table, evidence: Evidence, candidates: Candidates, copies: Copies
+    kind: str, sites: Table, reads: Table, indels: Table, evidence: Evidence, links: Table, hits: Table, copies: Copies
 ) -> Table:
     summary = evidence.summary
     reach = summary.longest_insert
@@ -96,12 +100,14 @@ def _describe(
     site, row = between(reads.start, np.minimum(sites.start - reach, windows.start - summary.read_length), windows.end)
     reads = reads[row].assign(site=site)
     flanks = Flanks(reads, len(sites), summary)
-    near = links_near(candidates.links, candidates.hits, sites.family, sites.start - reach, sites.end + reach)
-    if kind == "insertions":
-        near = fitting_links(sites, near)
-        description, features = insertion_features(sites, near, candidates.hits, flanks, copies, summary)
-    else:
+    near = links_near(links, hits, sites, reach)
+    if kind == "absences":
         description, features = absence_features(sites, near, flanks, evidence)
+    else:
+        description, features = insertion_features(sites, fitting_links(sites, near), hits, flanks, copies, summary)
+    if kind == "transpositions":
+        more = transposition_features(sites, description)
+        description, features = description | more[0], features | more[1]
 
     reads = reads[reads.end + reads.clip_right > windows.start[site]]
     of_family = copies.inside((reads.start + reads.end) // 2, sites.family[reads.site])
@@ -118,7 +124,7 @@ def _describe(
         end=sites.end,
         family=sites.family,
         **{
-            name: values.astype(np.float32 if name == "allele_fraction" else np.int32)
+            name: values.astype(np.float32 if name in ("allele_fraction", "ratio") else np.int64)
             for name, values in description.items()
         },
         **{PREFIX + name: values.astype(np.float32) for name, values in features.items()},
@@ -133,16 +139,13 @@ def _located(table: Table, evidence: Evidence, families: list[str]) -> Table:
     return Table(contig=np.array(evidence.axis.names, object)[contig], **located.columns)
 
 
-def _with_sequence(table: Table, genome: pysam.FastaFile) -> Table:
+def _with_sequence(table: Table, genome: Genome) -> Table:
     """Add the base before each site, its duplicated bases, and how repetitive the reference is there."""
-    contexts, anchors, duplications = [], [], []
-    for contig, start, tsd in zip(table.contig, table.start.tolist(), table.tsd.tolist(), strict=True):
-        before = genome.fetch(contig, max(start - CONTEXT, 0), start).upper()
-        after = genome.fetch(contig, start, start + max(CONTEXT, tsd)).upper()
-        contexts.append(before.rjust(CONTEXT, "N") + after[:CONTEXT].ljust(CONTEXT, "N"))
-        anchors.append(before[-1:] or after[:1])
-        duplications.append(after[:tsd])
-    bases: Array = np.frombuffer("".join(contexts).encode(), np.uint8)
+    contexts = genome.fetch(table.start - CONTEXT, table.start + CONTEXT)
+    duplications = [sequence.decode() for sequence in genome.fetch(table.start, table.start + table.tsd)]
+    before = CONTEXT - (genome.axis.locate(table.start)[1] > 0)
+    anchors = [chr(context[at]) for context, at in zip(contexts, before, strict=True)]
+    bases: Array = np.frombuffer(b"".join(contexts), np.uint8)
     repetitive = tandem_mask(bases, longest_unit=6, shortest_run=12) & (bases != ord("N"))
     return table.assign(
         **_twins(contexts, table.x_strength),
@@ -152,15 +155,17 @@ def _with_sequence(table: Table, genome: pysam.FastaFile) -> Table:
     )
 
 
-def _twins(contexts: list[str], strength: Array) -> dict[str, Array]:
+def _twins(contexts: list[bytes], strength: Array) -> dict[str, Array]:
     """Reads of one event in a duplicated region are spread over all its copies, and leave a candidate at each."""
     count, strongest = np.zeros(len(contexts), np.float32), np.zeros(len(contexts), np.float32)
     sites: dict[bytes, set[int]] = defaultdict(set)
     for site, context in enumerate(contexts):
         # Either strand, and a few offsets, since the site starts at the other junction on the reverse strand.
-        for word in (context[at : at + TWIN_WORD].encode() for at in range(2 * CONTEXT - TWIN_WORD + 1)):
-            if b"N" not in word:
-                sites[min(word, reverse_complement(word))].add(site)
+        turned = reverse_complement(context)
+        for at in range(0 if b"N" in context else len(context) - TWIN_WORD + 1):
+            sites[min(context[at : at + TWIN_WORD], turned[len(context) - TWIN_WORD - at : len(context) - at])].add(
+                site
+            )
     for twins in {frozenset(twins) for twins in sites.values() if len(twins) > 1}:
         ranked = sorted(twins, key=lambda site: (-strength[site], site))
         count[ranked] = np.maximum(count[ranked], len(ranked) - 1)

@@ -10,13 +10,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from saltus import __version__
-from saltus.calling.evaluate import ABSENCE_WINDOW, Site, accuracy, neighbours, one_to_one, targets
-from saltus.calling.features import KINDS, PREFIX, Features, feature_names
+from saltus.calling.evaluate import SITE_WINDOW, Site, accuracy, neighbours, one_to_one, targets
 from saltus.calling.forest import Forest, genotypes, load_model, log_odds, save_model
 from saltus.errors import InputError
 from saltus.files import staged
 from saltus.formats.truth import Truth
 from saltus.progress import Progress, log
+from saltus.sample.candidates import KINDS
+from saltus.sample.features import PREFIX, Features, feature_names
 from saltus.table import Array, Table
 
 LABEL_WINDOW = 150
@@ -36,7 +37,7 @@ def label(kind: str, table: Table, truth: list[Truth]) -> Array:
     """The genotype of each candidate. Of several at one event, the nearest strong one stands for it."""
     events, neutral = targets(kind, truth)
     sites = [Site(*site, ".", 0) for site in zip(table.contig, table.start.tolist(), table.end.tolist(), strict=True)]
-    window = LABEL_WINDOW if kind == "insertions" else ABSENCE_WINDOW
+    window = SITE_WINDOW if kind == "absences" else LABEL_WINDOW
     pairs = neighbours(sites, events, window, by_ends=kind == "absences")
     matched = one_to_one(pairs[np.argsort((pairs.gap + 20) / table.x_strength[pairs.site], kind="stable")])
     labels = np.zeros(len(table), np.int8)
@@ -55,12 +56,16 @@ def train(
 ) -> None:
     """Measure on held-out contigs, then fit on all.
 
-    `about` goes into the model's card. `base_model` lends its forest for absences if the truth has too few.
+    `about` goes into the model's card. `base_model` lends the forests of a method that was not run,
+    and the one for absences if the truth has too few.
     """
     held_out = _held_out_contigs(samples, settings.holdout)
     results: dict[str, dict[str, Any]] = {}
     forests, importances = {}, ["forest\tfeature\timpurity\tpermutation"]
     for kind in KINDS:
+        if kind not in samples[0][0].tables:
+            forests[kind], results[kind] = load_model(base_model)[kind], {"forest": "of the base model"}
+            continue
         table = Table.concat(f.tables[kind].assign(label=label(kind, f.tables[kind], truth)) for f, truth in samples)
         table = table[table.label != IGNORED]
         testing = np.array([contig in held_out for contig in table.contig], bool)
@@ -68,7 +73,7 @@ def train(
         if min(events, (~testing).sum() - events) < LEAST_EXAMPLES:
             problem = f"Training needs {LEAST_EXAMPLES} true and {LEAST_EXAMPLES} false candidate {kind}"
             problem += f" outside the held-out contigs, and has {events} and {(~testing).sum() - events}."
-            if kind == "insertions":
+            if kind != "absences":
                 raise InputError(f"{problem} Add samples, and check that the truth files give genotypes.")
             log.warning("%s The model keeps the base model's forest for them.", problem)
             forests[kind], results[kind] = load_model(base_model)[kind], {"forest": "of the base model"}

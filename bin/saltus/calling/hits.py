@@ -1,0 +1,92 @@
+"""Hits: what each link's piece matches. With a library that is a family; without one, a place in the genome."""
+
+from functools import partial
+
+import numpy as np
+
+from saltus.calling.copies import Copies
+from saltus.dna import WORD
+from saltus.evidence.links import LEFT
+from saltus.evidence.pieces import Pieces, map_pieces
+from saltus.evidence.store import Evidence
+from saltus.library.matcher import SHORTEST_MATCH, Matcher
+from saltus.progress import Progress
+from saltus.table import Array, Groups, Table, run_starts
+
+ALIGNED, BY_WORD, BY_COPY, UNPLACED = range(4)  # how a hit was found
+UNALIGNED_SCORE = 20
+LONGEST_WORD_CLIP = 45  # a longer piece that does not align is not a library element
+NEAR_END = 500
+# `gap` is the piece's unmatched stretch on the junction's side, and `end_distance` how far the match is from the end
+# of the consensus that this side should show.
+COLUMNS: dict[str, tuple[type, int]] = {
+    "family": (np.int32, 0),
+    "how": (np.int8, UNPLACED),
+    "score": (np.int16, UNALIGNED_SCORE),
+    "identity": (np.float32, 0),
+    "coverage": (np.float32, 0),
+    "strand": (np.int8, 0),
+    "gap": (np.int16, 0),
+    **dict.fromkeys(("te_start", "te_end", "te_length", "end_distance"), (np.int32, -1)),
+}
+
+
+def new_hits(link: Array, **known: Array | int) -> Table:
+    columns: dict[str, Array] = {
+        name: np.full(len(link), known.get(name, default), dtype) for name, (dtype, default) in COLUMNS.items()
+    }
+    return Table(link=link.astype(np.int64), **columns)
+
+
+def library_hits(evidence: Evidence, links: Table, matcher: Matcher, copies: Copies, threads: int) -> Table:
+    """Each link's best hit in each family, sorted by link and family."""
+    worthwhile = np.flatnonzero(links.piece_end - links.piece_start >= WORD)
+    progress = Progress("Matching reads to the library", "reads", len(worthwhile))
+    found = [_copy_hits(links, copies)]
+    for rows, hits in map_pieces(partial(_match, matcher=matcher), evidence, links, worthwhile, threads):
+        found.append(hits)
+        progress.advance(len(rows))
+    hits = Table.concat(found)
+    # Where the library knows a piece, the annotation's opinion is not needed.
+    aligned = Groups(hits.link, len(links)).sum(hits.how == ALIGNED) > 0
+    hits = hits[(hits.how == ALIGNED) | ~aligned[hits.link]]
+    # An LTR matches both ends of its element. Keep the end that this side of the junction should show.
+    merit = hits.score + np.where(hits.end_distance < NEAR_END, 6, 0)
+    hits = hits[np.lexsort((hits.end_distance, -merit, hits.family, hits.link))]
+    return hits[run_starts(hits.link, hits.family)]
+
+
+def _match(pieces: Pieces, matcher: Matcher) -> Table:
+    links, length = pieces.links, pieces.length
+    long = np.flatnonzero(length >= SHORTEST_MATCH)
+    aligned = matcher.match([sequence.decode() for sequence in pieces.sequences(long)])
+    found = [_as_hits(aligned, long, ALIGNED, pieces)]
+    unaligned = np.bincount(long[aligned.query], minlength=len(links)) == 0
+    short = np.flatnonzero(unaligned & links.is_clip & ((length <= LONGEST_WORD_CLIP) | (links.tail > 0)))
+    for offsets in (np.zeros_like(length), length - WORD):
+        words = matcher.match_words(pieces.bases_at(offsets[:, None] + np.arange(WORD))[short], offsets[short])
+        found.append(_as_hits(words, short, BY_WORD, pieces))
+    return Table.concat(found)
+
+
+def _as_hits(matches: Table, queries: Array, how: int, pieces: Pieces) -> Table:
+    piece = queries[matches.query]
+    from_left, length = pieces.links.side[piece] == LEFT, pieces.length[piece]
+    return new_hits(
+        pieces.rows[piece],
+        how=how,
+        coverage=(matches.query_end - matches.query_start) / length,
+        strand=np.where(matches.reverse, -1, 1),
+        gap=np.where(from_left, matches.query_start, length - matches.query_end),
+        end_distance=np.where(from_left != matches.reverse, matches.te_start, matches.te_length - matches.te_end),
+        **{name: matches.columns[name] for name in ("family", "score", "identity", "te_start", "te_end", "te_length")},
+    )
+
+
+def _copy_hits(links: Table, copies: Copies) -> Table:
+    """Pieces that the aligner placed well inside one of the reference's own copies."""
+    near, far = links.target + links.target_span // 4, links.target + 3 * links.target_span // 4
+    family = copies.family_at(near)
+    rows = np.flatnonzero((links.target >= 0) & (family >= 0) & (family == copies.family_at(far)))
+    strand = copies.strand_at(near[rows]) * np.where(links.target_reverse[rows], -1, 1)
+    return new_hits(rows, family=family[rows], how=BY_COPY, strand=strand)

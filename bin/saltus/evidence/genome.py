@@ -1,0 +1,36 @@
+"""The reference's bases by place on the axis."""
+
+from pathlib import Path
+
+import numpy as np
+
+from saltus.dna import NORMALIZE
+from saltus.evidence.axis import Axis
+from saltus.table import Array
+
+
+class Genome:
+    """Maps a file from `prepare_reference`, which has each contig on one line. Threads can share it."""
+
+    def __init__(self, reference: Path, axis: Axis) -> None:
+        self.path, self.axis = reference, axis
+        index = (line.split("\t") for line in Path(f"{reference}.fai").read_text().splitlines())
+        offsets = {name: int(offset) for name, _, offset, *_ in index}
+        self._offsets = np.array([offsets[name] for name in axis.names])
+        self._bytes = np.asarray(np.memmap(reference, np.uint8, "r"))
+
+    def fetch(self, start: Array, end: Array) -> list[bytes]:
+        """Each stretch, with N where it overhangs the contig that its middle is on."""
+        contig = self.axis.locate((start + end) // 2)[0]
+        origin, length = self.axis.origins[contig], self.axis.lengths[contig]
+        first, stop = np.clip(start - origin, 0, length), np.clip(end - origin, 0, length)
+        columns = (
+            self._offsets[contig] + first,
+            self._offsets[contig] + stop,
+            np.clip(origin - start, 0, end - start),
+            end - start,
+        )
+        return [
+            (b"N" * before + self._bytes[low:high].tobytes().translate(NORMALIZE)).ljust(size, b"N")
+            for low, high, before, size in zip(*(column.tolist() for column in columns), strict=True)
+        ]

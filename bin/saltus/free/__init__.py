@@ -1,0 +1,1 @@
+"""Calling without a library, after TranSurVeyor."""

@@ -1,0 +1,90 @@
+"""TranSurVeyor's steps in order, on the links of the one scan."""
+
+from pathlib import Path
+
+import numpy as np
+
+from saltus.calling.breakpoints import place_breakpoints
+from saltus.calling.discover import LEAST_WEIGHT, discover
+from saltus.calling.hits import new_hits
+from saltus.calling.insertions import fitting_links
+from saltus.calling.support import links_near
+from saltus.evidence.genome import Genome
+from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.pieces import piece_sequences
+from saltus.evidence.store import Evidence
+from saltus.free.clips import realign_clips, stack_clips
+from saltus.free.sources import find_sources
+from saltus.settings import FreeSettings
+from saltus.table import Array, Groups, Table, run_starts
+
+LEAST_CLIP_QUALITY = 15
+MOST_PIECES = 64  # for one side of one site; a deeper pile is sampled
+
+
+def stable_links(links: Table, settings: FreeSettings) -> Array:
+    """True for the links whose anchor is the surer end, and whose piece is long and good enough to be foreign."""
+    surer = (links.mapq >= settings.stable_mapq) | (links.mapq >= links.target_mapq)
+    long = links.piece_end - links.piece_start >= settings.min_clip
+    return surer & (~links.is_clip | (long & (links.quality >= LEAST_CLIP_QUALITY)))
+
+
+def cluster_anchors(links: Table, usable: Array, evidence: Evidence, settings: FreeSettings) -> tuple[Table, Table]:
+    """The sites where enough usable links agree, and those links for each site, sorted by `cluster`."""
+    summary = evidence.summary
+    hits = new_hits(np.flatnonzero(usable))
+    least = max(LEAST_WEIGHT * 0.7, 0.2 * settings.min_support * min(summary.depth, 60))
+    sites = place_breakpoints(discover(links, hits, summary, least), links, hits, summary)
+    near = fitting_links(sites, links_near(links, hits, sites, summary.longest_insert))
+    near = near[near.fits & (near.hit >= 0)]
+    fragments = Groups(near.site, len(sites)).distinct(near.fragment, np.ones(len(near), bool))
+    depth = np.minimum(evidence.depth(sites.start - 100, sites.end + 100), summary.depth)
+    kept = fragments >= np.maximum(2, settings.min_support * depth)
+    near = near[kept[near.site]]
+    site = (np.cumsum(kept) - 1)[near.site]
+    return sites[kept], near.assign(site=site, cluster=2 * site + near.side).sort("cluster", "fragment", "link")
+
+
+def find_transpositions(
+    evidence: Evidence, links: Table, genome: Genome, settings: FreeSettings, workdir: Path, threads: int
+) -> tuple[Table, Table, Table]:
+    """The candidates, the hits of their links, and their pieces for assembly."""
+    usable = stable_links(links, settings) & ~links.misaligned
+    sites, near = cluster_anchors(links, usable, evidence, settings)
+    # Fragments are in the order of their names' hashes, so the first ones are an even and repeatable sample.
+    in_sample = np.arange(len(near)) - np.searchsorted(near.cluster, near.cluster) < MOST_PIECES
+    sampled, rest = near[in_sample], near[~in_sample]
+    rows = np.unique(sampled.link)
+    sequences = piece_sequences(evidence, links, rows, threads)
+    realigned = realign_clips(links, sequences, stack_clips(links, rows, settings), genome, workdir, threads)
+    sampled = sampled.assign(
+        **{name: realigned.columns[name][sampled.link] for name in ("target", "target_span", "target_reverse")}
+    )
+    sites, hits = find_sources(sites, sampled, sequences, genome, evidence.summary, settings, threads)
+
+    foreign = np.isin(sampled.link, hits.link)
+    survives = Groups(sampled.cluster, 2 * len(sites)).sum(foreign) > 0
+    hits = Table.concat([hits, new_hits(rest.link[survives[rest.cluster]])])
+    hits = hits[np.lexsort((-hits.score, hits.link))]
+    groups = Groups(sampled.site, len(sites))
+    placed = sampled.target >= 0
+    middle = (sites.source_start + sites.source_end) // 2
+    sites = sites.assign(
+        number=np.arange(len(sites)),
+        distant_targets=groups.mean(np.abs(sampled.target - sampled.junction) >= settings.distant, placed),
+        placed_pieces=groups.mean(placed, np.ones(len(sampled), bool)),
+        source_distance=np.where(sites.source_start >= 0, np.minimum(np.abs(middle - sites.start), 50_000), -1),
+    )
+    pieces = Table(
+        number=sampled.site,
+        side=sampled.side,
+        # A clip's distance from the junction is known, and a mate's is not.
+        offset=np.where(
+            sampled.side == LEFT,
+            sampled.junction - sites.left[sampled.site],
+            sites.right[sampled.site] - sampled.junction,
+        ),
+        is_clip=sampled.is_clip,
+        sequence=sequences[sampled.link],
+    )
+    return sites[survives[LEFT::2] | survives[RIGHT::2]], hits[run_starts(hits.link)], pieces[sampled.batch >= 0]

@@ -1,0 +1,1 @@
+"""One sample from evidence to calls, by either method or both."""

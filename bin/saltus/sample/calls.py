@@ -1,0 +1,137 @@
+"""From feature tables to filtered, genotyped calls."""
+
+from pathlib import Path
+
+import numpy as np
+
+from saltus.calling.forest import Forest, genotypes
+from saltus.calling.insertions import count_alleles
+from saltus.evidence.axis import Axis
+from saltus.evidence.genome import Genome
+from saltus.formats.fasta import write_fasta
+from saltus.formats.mcclintock import write_bed
+from saltus.formats.vcf import INSERT_COLUMNS, inserted_sequences, write_vcf
+from saltus.free.inserts import describe_inserts
+from saltus.progress import log
+from saltus.sample.candidates import KINDS
+from saltus.sample.features import PREFIX, Features
+from saltus.settings import FreeSettings
+from saltus.table import Array, Table, between
+
+LEAST_REPORTED = 0.1  # probability below which a candidate is left out of the VCF
+SAME_SITE = 100
+FARTHEST_HALVES = 400
+SURE = 1e-9
+
+
+def call(
+    features: Features, forests: dict[str, Forest], reference: Path, settings: FreeSettings, workdir: Path, threads: int
+) -> Table:
+    """Calls of all kinds in the order of the contigs, each event once."""
+    calls = {kind: _judge(kind, features, forests[kind], settings) for kind in KINDS if kind in features.tables}
+    if "transpositions" in calls:
+        genome = Genome(reference, Axis(features.contigs))
+        free = calls["transpositions"]
+        passing = describe_inserts(free[free.filter == "PASS"], features.tables["pieces"], genome, workdir, threads)
+        passing = passing.assign(filter=np.where(passing.too_short, "Short", passing.filter))
+        calls["transpositions"] = Table.concat([free[free.filter != "PASS"], passing])
+    if "insertions" in calls and "transpositions" in calls:
+        calls["insertions"], calls["transpositions"] = merge_methods(calls["insertions"], calls["transpositions"])
+    calls = {kind: part if kind == "absences" else count_alleles(part) for kind, part in calls.items()}
+    shared = calls["absences"].columns
+    return Table.concat(Table(**{name: part.columns[name] for name in shared}) for part in calls.values()).sort(
+        "contig_number", "start", "end"
+    )
+
+
+def _judge(kind: str, features: Features, forest: Forest, settings: FreeSettings) -> Table:
+    table = features.tables[kind]
+    order = {name: number for number, name in enumerate(features.contigs)}
+    probabilities = np.maximum(forest.predict(table), SURE)
+    phred = -10 * np.log10(probabilities)
+    genotype = genotypes(probabilities)
+    wrong = 1 - probabilities[np.arange(len(table)), genotype]
+    calls = Table(
+        **{name: column for name, column in table.columns.items() if not name.startswith(PREFIX)},
+        **{name: np.full(len(table), None, object) for name in INSERT_COLUMNS},
+        is_absence=np.full(len(table), kind == "absences"),
+        methods=np.full(len(table), "free" if kind == "transpositions" else "library", object),
+        contig_number=np.array([order[name] for name in table.contig], np.int64),
+        probability=1 - probabilities[:, 0],
+        quality=phred[:, 0],
+        genotype=genotype,
+        genotype_quality=np.rint(-10 * np.log10(np.maximum(wrong, SURE))).astype(int),
+        likelihoods=np.rint(phred - phred.min(axis=1, keepdims=True)).astype(int),
+        rank=1 - probabilities[:, 0] + 0.03 * np.log(table.x_strength),
+    )
+    calls = calls[calls.probability >= LEAST_REPORTED].sort("contig_number", "start", "end")
+    reasons = {"LowQual": calls.genotype == 0}
+    if kind == "transpositions":
+        reasons["LowRatio"] = calls.ratio < settings.min_ratio
+        # One junction that leads nowhere known could belong to any kind of rearrangement.
+        reasons["Breakend"] = (calls.weaker_side < 2) & (calls.source_start < 0) & (calls.tail_strand == 0)
+    reasons["Duplicate"] = _outranked(calls, ~np.any(list(reasons.values()), axis=0), kind)
+    return calls.assign(filter=np.select(list(reasons.values()), list(reasons), "PASS").astype(object))
+
+
+def merge_methods(library: Table, free: Table) -> tuple[Table, Table]:
+    """Where both methods have a site, the library's record stands for it, unless only the free one passes."""
+    pairs = _same_insertions(library, free)
+    library_passes, free_passes = library.filter[pairs.first] == "PASS", free.filter[pairs.second] == "PASS"
+    agreed = pairs[library_passes & free_passes]
+    columns = {name: library.columns[name].copy() for name in (*INSERT_COLUMNS, "methods", "length")}
+    for name in INSERT_COLUMNS:
+        columns[name][agreed.first] = free.columns[name][agreed.second]
+    columns["methods"][agreed.first] = "library,free"
+    assembled = agreed[free.sequence[agreed.second].astype(bool)]
+    columns["length"][assembled.first] = free.length[assembled.second]
+    only_free = free_passes & ~library_passes
+    return (
+        library.assign(**columns)[~np.isin(np.arange(len(library)), pairs.first[only_free])],
+        free[
+            ~np.isin(np.arange(len(free)), pairs.second[library_passes])
+            & ~np.isin(np.arange(len(free)), pairs.second[~free_passes])
+        ],
+    )
+
+
+def _same_insertions(calls: Table, others: Table) -> Table:
+    """The rows (`first` of `calls`, `second` of `others`) that describe one event, the closest pairs last."""
+    start, other_start = calls.contig_number << 40 | calls.start, others.contig_number << 40 | others.start
+    order = np.argsort(other_start, kind="stable")
+    first, rank = between(other_start[order], start - 1000, start + 1000)
+    one, other = calls[first], others[order[rank]]
+    gap = np.maximum(one.start, other.start) - np.minimum(one.end, other.end)
+    unsure = one.uncertainty + other.uncertainty
+    # The two junctions of one insertion can lie apart, where target sequence was lost or is repeated.
+    halves = (unsure > 0) & ((one.family == other.family) | (other.family == ""))
+    same = gap <= np.maximum(SAME_SITE + unsure, np.where(halves, FARTHEST_HALVES, 0))
+    return Table(first=first, second=order[rank], closeness=-gap)[same].sort("closeness")
+
+
+def _outranked(calls: Table, passing: Array, kind: str) -> Array:
+    """True where a better call describes the same event."""
+    if kind == "absences":
+        start, end = calls.contig_number << 40 | calls.start, calls.contig_number << 40 | calls.end
+        first, second = between(start, start, end)
+        shared = np.minimum(end[first], end[second]) - start[second]
+        # A copy nested in a missing one is missing too, but the event is the outer one.
+        pairs = Table(first=first, second=second)[shared > np.minimum(calls.length[first], calls.length[second]) / 2]
+    else:
+        pairs = _same_insertions(calls, calls)
+    first, second = pairs.first, pairs.second
+    same = (first < second) & passing[first] & passing[second]
+    outranked = np.zeros(len(calls), bool)
+    outranked[np.where(calls.rank[first] >= calls.rank[second], second, first)[same]] = True
+    return outranked
+
+
+def write_calls(features: Features, calls: Table, folder: Path) -> None:
+    calls = calls.assign(number=np.arange(1, len(calls) + 1))
+    passed = calls[calls.filter == "PASS"]
+    write_vcf(folder / f"{features.sample}.vcf.gz", features.sample, features.contigs, calls)
+    write_bed(folder / f"{features.sample}.bed", features.sample, features.contigs, passed, features.tables["copies"])
+    if "transpositions" in features.tables:
+        write_fasta(folder / f"{features.sample}.insertions.fa", inserted_sequences(passed))
+    absences = int(passed.is_absence.sum())
+    log.info("%s: %d insertions, %d missing reference TEs", features.sample, len(passed) - absences, absences)

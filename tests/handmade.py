@@ -1,0 +1,32 @@
+"""Samples built base by base, without the simulator, so that every coordinate in the results has a known value."""
+
+import random
+
+from saltus.align.aligner import align, build_index
+
+
+def random_dna(seed):
+    rng = random.Random(seed)
+    return lambda length: "".join(rng.choices("ACGT", k=length))
+
+
+def reverse_complement(text):
+    return text.translate(str.maketrans("ACGT", "TGCA"))[::-1]
+
+
+def sequence(folder, reference, haplotypes, depth=30, insert=400, extra_pairs=()):
+    """Leave reference.fa and reads.bam, with error-free 125-base reads of the sample `s`."""
+    rng = random.Random(1)
+    pairs = list(extra_pairs)
+    for number in range(depth * len(haplotypes[0]) // 250):
+        source, size = haplotypes[number % 2], max(round(rng.gauss(insert, insert / 8)), 125)
+        start = rng.randrange(len(source) - size)
+        fragment = source[start : start + size]
+        pairs.append(rng.sample([fragment[:125], reverse_complement(fragment)[:125]], 2))
+    (folder / "reference.fa").write_text(f">chr1\n{reference}\n")
+    for mate in (0, 1):
+        text = "".join(f"@r{number}\n{pair[mate]}\n+\n{'I' * 125}\n" for number, pair in enumerate(pairs))
+        (folder / f"{mate}.fq").write_text(text)
+    build_index(folder / "reference.fa", folder, 1)
+    align([(folder / "0.fq", folder / "1.fq")], folder, "s", folder / "reads.bam", 1)
+    return folder

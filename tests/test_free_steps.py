@@ -1,0 +1,183 @@
+"""TranSurVeyor's five steps, one by one."""
+
+import random
+
+import numpy as np
+import pysam
+import pytest
+from handmade import random_dna, reverse_complement
+from hypothesis import given
+from hypothesis import strategies as st
+
+from saltus.calling.discover import link_reach
+from saltus.evidence.genome import Genome
+from saltus.evidence.links import LEFT, RIGHT, find_links
+from saltus.evidence.pieces import describe_pieces, piece_sequences
+from saltus.evidence.scan import scan
+from saltus.evidence.store import Evidence
+from saltus.formats.fasta import prepare_reference
+from saltus.free.assemble import assemble
+from saltus.free.clips import clip_consensus, realign_clips, stack_clips
+from saltus.free.discover import cluster_anchors, stable_links
+from saltus.free.features import positive_to_negative
+from saltus.free.remap import Region, remap
+from saltus.settings import FreeSettings
+
+dna = random_dna(seed=2)
+ONE, TWO = dna(6000), dna(3000)
+DEFAULTS = FreeSettings()
+
+
+def read(name, start, cigar="100M", flag=0, contig="one", bases=None, mate=("*", -1), tlen=0, mapq=60, nm=0):
+    bases = bases or {"one": ONE, "two": TWO}[contig][start : start + 100]
+    fields = (name, flag, contig, start + 1, mapq, cigar, mate[0], mate[1] + 1, tlen, bases, "I" * len(bases))
+    return "\t".join(map(str, fields)) + f"\tNM:i:{nm}\n"
+
+
+def pair(name, start, mate_start, mate_contig="one", reverse=False, mate_mapq=60, **first):
+    tlen = mate_start + 100 - start if mate_contig == "one" else 0
+    return read(name, start, flag=0x51 if reverse else 0x61, mate=(mate_contig, mate_start), tlen=tlen, **first) + read(
+        name, mate_start, "100M", 0xA1 if reverse else 0x91, mate_contig, None, ("one", start), -tlen, mate_mapq
+    )
+
+
+BACKGROUND = "".join(pair(f"b{n}", 4000 + 9 * n, 4200 + 9 * n + n % 40) for n in range(100))
+
+
+def links_of(tmp_path, sam, settings=DEFAULTS):
+    """No record has an MC or MQ tag."""
+    (tmp_path / "in.sam").write_text(f"@SQ\tSN:one\tLN:6000\n@SQ\tSN:two\tLN:3000\n{BACKGROUND}{sam}")
+    (tmp_path / "in.fa").write_text(f">one\n{ONE}\n>two\n{TWO}\n")
+    pysam.sort("-o", str(tmp_path / "in.bam"), str(tmp_path / "in.sam"))
+    reference = prepare_reference(tmp_path / "in.fa", tmp_path / "reference.fa")
+    scan([tmp_path / "in.bam"], reference, "s", tmp_path, 1, settings)
+    evidence = Evidence(tmp_path)
+    links = describe_pieces(evidence, link_reach(find_links(evidence.signals()), evidence.summary), 1)
+    return evidence, links, Genome(reference, evidence.axis)
+
+
+def on_contigs(evidence, places):
+    return [(evidence.axis.names[contig], int(at)) for contig, at in zip(*evidence.axis.locate(places), strict=True)]
+
+
+def test_1_discordant_pairs_anchor_at_their_surer_read(tmp_path):
+    sam = pair("elsewhere", 1000, 500, "two", mate_mapq=0) + pair("far", 1500, 3500, mate_mapq=3)
+    evidence, links, _ = links_of(tmp_path, sam + pair("concordant", 2000, 2220))
+    stable = links[stable_links(links, DEFAULTS)]
+    assert len(links) == 4
+    assert on_contigs(evidence, stable.junction) == [("one", 1100), ("one", 1600)]
+    assert on_contigs(evidence, stable.target) == [("two", 500), ("one", 3500)]
+    assert piece_sequences(evidence, stable, np.arange(2), 1).tolist() == [
+        TWO[500:600].encode(),
+        ONE[3500:3600].encode(),
+    ]
+
+
+def test_1_a_hard_clip_takes_its_bases_from_the_primary_record(tmp_path):
+    bases = ONE[960:1000] + reverse_complement(TWO[700:760])
+    sam = read("r", 700, "60M40S", 0x10, "two", reverse_complement(bases)) + read(
+        "r", 960, "40M60H", 0x800, bases=bases[:40]
+    )
+    evidence, links, _ = links_of(tmp_path, sam)
+    assert on_contigs(evidence, links.junction[:1]) == [("one", 1000)]
+    assert piece_sequences(evidence, links, np.arange(1), 1)[0] == bases[40:].encode()
+
+
+def test_1_a_clip_consensus_outvotes_errors_and_is_realigned(tmp_path):
+    inserted = reverse_complement(TWO[1200:1300])
+    sam = ""
+    for number, size in enumerate((20, 45, 48, 50)):
+        clip = inserted[:size]
+        clip = clip[: 5 + 10 * number] + "N" + clip[6 + 10 * number :]
+        sam += read(f"c{number}", 900 + size, f"{100 - size}M{size}S", bases=ONE[900 + size : 1000] + clip)
+    evidence, links, genome = links_of(tmp_path, sam + read("lone", 2000, "50M50S", bases=ONE[2000:2050] + TWO[:50]))
+    rows = np.arange(len(links))
+    sequences = piece_sequences(evidence, links, rows, 1)
+    (stack,) = stack_clips(links, rows, DEFAULTS)
+    assert clip_consensus(LEFT, links.junction[stack].tolist(), sequences[stack].tolist()) == inserted[:50].encode()
+    realigned = realign_clips(links, sequences, [stack], genome, tmp_path, 1)
+    assert on_contigs(evidence, realigned.target[stack]) == [("two", 1250)] * 4
+    assert realigned.target_reverse[stack].all() and realigned.target[-1] == -1
+
+
+def substituted(bases, positions):
+    return "".join({"A": "C"}.get(base, "A") if at in positions else base for at, base in enumerate(bases))
+
+
+@pytest.mark.parametrize(("carriers", "errors", "dropped"), [(0, 6, True), (5, 6, False), (2, 6, True), (0, 4, False)])
+def test_2_mismatches_count_only_if_too_few_reads_share_them(tmp_path, carriers, errors, dropped):
+    variant = substituted(ONE[1000:1100], range(10, 10 + 12 * errors, 12))
+    pile = "".join(
+        read(f"p{n}", 1000, bases=variant if n < carriers else None, nm=errors * (n < carriers)) for n in range(10)
+    )
+    sam = pile + pair("suspect", 1000, 500, "two", bases=variant, nm=errors)
+    assert links_of(tmp_path, sam)[1].misaligned.tolist() == [dropped, False]
+    assert not links_of(tmp_path, sam, FreeSettings(max_error_rate=1))[1].misaligned.any()
+
+
+def region(start, sequence):
+    return Region(start, start + len(sequence), False, sequence.encode())
+
+
+SOURCE = dna(600)
+PIECES = [SOURCE[at : at + 64].encode() for at in range(100, 400, 6)]
+REGIONS = [
+    region(1000, SOURCE[:300] + dna(300)),
+    region(2000, substituted(SOURCE, range(0, 600, 25))),
+    region(3000, SOURCE),
+    region(4000, dna(600)),
+]
+
+
+@pytest.mark.parametrize("pieces", [PIECES, PIECES[::5]], ids=["sampled", "all"])
+def test_3_remapping_picks_the_copy_that_explains_all_pieces(pieces):
+    placements, base_share = remap(pieces, REGIONS, region(9000, dna(600)), DEFAULTS)
+    assert (placements[0].region.start, placements[0].total, base_share) == (3000, 64 * len(pieces), 0)
+    assert placements[0].edge == 3000 + SOURCE.index(pieces[-1].decode()) + 64
+    assert remap(pieces, REGIONS, region(9000, dna(600)), DEFAULTS)[0] == placements
+
+
+def test_3_pieces_that_fit_beside_their_anchors_fail_the_base_region_test():
+    nearly = region(9000, substituted(SOURCE, [200]))
+    assert remap(PIECES, REGIONS, nearly, DEFAULTS)[1] > DEFAULTS.base_ratio
+    assert remap(PIECES, REGIONS, REGIONS[1], DEFAULTS)[1] < DEFAULTS.base_ratio
+
+
+def test_4_anchors_that_face_one_site_make_one_cluster(tmp_path):
+    sam = "".join(pair(f"l{n}", 800 + 20 * n, 100 + 500 * n, "two", mate_mapq=0) for n in range(5))
+    sam += "".join(pair(f"r{n}", 1010 + 20 * n, 200 + 500 * n, "two", reverse=True, mate_mapq=0) for n in range(4))
+    sam += "".join(pair(f"next{n}", 2500 + 30 * n, 900, "two", mate_mapq=0) for n in range(3))
+    evidence, links, _ = links_of(tmp_path, sam + pair("stray", 3400, 900, "two", mate_mapq=0))
+    sites, near = cluster_anchors(links, stable_links(links, DEFAULTS), evidence, DEFAULTS)
+    assert np.bincount(near.cluster).tolist() == [5, 4, 3]
+    assert 980 <= on_contigs(evidence, sites.start)[0][1] <= 1010
+    assert set(near.side[near.cluster == 1]) == {RIGHT}
+
+
+def test_5_the_ratio_is_the_papers():
+    assert positive_to_negative(np.array([3, 2]), np.array([4, 0])).tolist() == [0.75, 2]
+
+
+@given(st.integers(60, 500), st.integers(0, 55), st.integers(0, 10**6))
+def test_assembly_recovers_short_insertions_with_tails(length, tail, seed):
+    make, rng = random_dna(seed), random.Random(seed)
+    left, inserted, right = make(40), make(length) + "A" * tail, make(150)
+    onward = inserted + right
+    backward = make(150) + left + inserted
+    clips = (
+        [(0, onward[:size].encode()) for size in (30, 70, 110)],
+        [(0, backward[-size:].encode()) for size in (35, 80, 115)],
+    )
+    mates = [onward[at : at + 125].encode() for at in rng.sample(range(0, len(inserted), 25), -(-len(inserted) // 25))]
+    assert assemble((left.encode(), right[:40].encode()), clips, (mates, mates)).whole == inserted.encode()
+
+
+def test_assembly_does_not_join_a_long_element_at_its_ltrs():
+    ltr = dna(120)
+    inserted = (ltr + dna(3000) + ltr).encode()
+    clips = ([(0, inserted[:100])], [(0, inserted[-100:])])
+    mates = [inserted[at : at + 125] for at in (*range(0, 300, 40), *range(2820, 3116, 40))]
+    assembly = assemble((dna(40).encode(), dna(40).encode()), clips, (mates, mates))
+    assert assembly.whole is None
+    assert inserted.startswith(assembly.left) and inserted.endswith(assembly.right)
+    assert min(len(assembly.left), len(assembly.right)) > 300
