@@ -21,18 +21,21 @@ lint: $(ENVIRONMENT)
 	.venv/bin/mypy
 
 lock: $(ENVIRONMENT)
-	$(LOCK) --output-file containers/requirements.txt
-	$(LOCK) --group dev --constraint containers/requirements.txt --output-file tests/requirements.txt
-	{ printf '# Written by `make lock`.\nchannels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n'; \
-	  sed 's/.*/      - "&"/' containers/requirements.txt; } > containers/environment.yml
+	$(LOCK) --all-extras --group dev --output-file tests/requirements.txt
+	$(LOCK) --constraint tests/requirements.txt --output-file containers/requirements.txt
+	$(LOCK) --constraint tests/requirements.txt --all-extras --output-file containers/requirements-torch.txt
+	for flavour in "" -torch; do { \
+	  printf '# Written by `make lock`.\nchannels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n'; \
+	  sed 's/.*/      - "&"/' containers/requirements$$flavour.txt; } > containers/environment$$flavour.yml; done
 
 .venv/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Saltus needs Python 3.11 or later: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 
 $(ENVIRONMENT): pyproject.toml tests/requirements.txt | .venv/bin/python
-	.venv/bin/python -m pip install --quiet --no-deps --requirement tests/requirements.txt
-	.venv/bin/python -m pip install --quiet --no-deps --editable .
+	test -x .venv/bin/uv || .venv/bin/python -m pip install --quiet $$(grep '^uv==' tests/requirements.txt)
+	.venv/bin/uv pip install --quiet --python .venv --system-certs --compile-bytecode --no-deps \
+	  --requirement tests/requirements.txt --editable .
 	touch $@
 
 .venv/bin/nextflow: | .venv/bin/python

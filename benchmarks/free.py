@@ -9,7 +9,10 @@ from common import SETS, call, header, row, score, sets_folder, with_library, ya
 
 
 def sources_and_lengths(truth: Path, vcf: Path) -> tuple[str, str]:
-    """Of all dispersed events, those whose source is found; of all insertions under 500 bp, those assembled."""
+    """Of all dispersed events, those with both ends of the source within 20 bp.
+
+    And of all insertions under 500 bp, those assembled to within 5% of their length.
+    """
     with pysam.VariantFile(str(vcf)) as records, truth.open() as lines:
         calls = [(record.chrom, record.pos, dict(record.info)) for record in records if "PASS" in record.filter]
         events = list(csv.DictReader(lines, delimiter="\t"))
@@ -20,7 +23,7 @@ def sources_and_lengths(truth: Path, vcf: Path) -> tuple[str, str]:
         if event["kind"] == "dispersed":
             first, last = map(int, event["family"].split("-"))
             contig, low, high, _ = info.get("SOURCE", ("", 0, 0, ""))
-            sourced.append(contig == event["chrom"] and max(abs(int(low) - first), abs(int(high) - last)) <= 100)
+            sourced.append(contig == event["chrom"] and max(abs(int(low) - first), abs(int(high) - last)) <= 20)
         if event["kind"] in ("planted", "nested", "restored", "dispersed") and length < 500:
             assembled.append(abs(len(info.get("SVINSSEQ", "")) - length) <= 0.05 * length)
     shares = [f"{sum(found) / len(found):.3f} of {len(found)}" if found else "" for found in (sourced, assembled)]
@@ -40,6 +43,7 @@ def main(sets: Path, out: Path) -> None:
         for step_off in (["--max-error-rate", 1], ["--remap-sample", 0]):
             call(sample, out, "--method", "free", *step_off)
             free[-1].append(score("free", truth, vcf)["f1"])
+        free[-1].append(sources_and_lengths(truth, vcf)[0])
         call(sample, out, "--method", "both", *with_library(sample))
         both.append([name, *(score(mode, truth, vcf)["f1"] for mode in ("library", "free"))])
     header(
@@ -51,6 +55,7 @@ def main(sets: Path, out: Path) -> None:
         "assembled",
         "F1, no mismatch filter",
         "F1, no remapping",
+        "right source, no remapping",
     )
     for cells in free:
         row(*cells)

@@ -1,4 +1,7 @@
 FROM debian:bookworm-slim
-COPY install.sh requirements.txt /opt/
+# requirements-torch.txt gives the image that classifies. PyTorch brings its own CUDA libraries.
+ARG REQUIREMENTS=requirements.txt
+COPY install.sh /opt/
+COPY $REQUIREMENTS /opt/requirements.txt
 RUN sh /opt/install.sh
 ENV PATH=/opt/venv/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin

@@ -4,12 +4,15 @@ set -euo pipefail
 engine=$1 image=$2
 recipes=$(cd "$(dirname "$0")" && pwd)
 
+requirements=requirements.txt
+[[ $(basename "$image") == saltus-torch* ]] && requirements=requirements-torch.txt
+
 announce() { echo "Building the image $image. This happens once, and takes a few minutes."; }
 
 if [[ $image != *.sif ]]; then
     "$engine" image inspect "$image" >/dev/null 2>&1 && exit 0
     announce
-    exec "$engine" build --network host --tag "$image" "$recipes" >&2
+    exec "$engine" build --network host --build-arg "REQUIREMENTS=$requirements" --tag "$image" "$recipes" >&2
 fi
 
 [[ -f $image ]] && exit 0
@@ -20,10 +23,10 @@ trap 'rm -rf "$scratch"' EXIT
 if docker info >/dev/null 2>&1; then
     # Converting needs no privileges, and reuses the Docker image if there is one.
     name=$(basename "$image" .sif)
-    bash "$0" docker "${name/-/:}" >&2
-    docker save --output "$scratch/image.tar" "${name/-/:}"
+    bash "$0" docker "${name/./:}" >&2
+    docker save --output "$scratch/image.tar" "${name/./:}"
     "$engine" build "$scratch/image.sif" "docker-archive://$scratch/image.tar" >&2
 else
-    (cd "$recipes" && "$engine" build --fakeroot "$scratch/image.sif" saltus.def >&2)
+    (cd "$recipes" && "$engine" build --fakeroot --build-arg "REQUIREMENTS=$requirements" "$scratch/image.sif" saltus.def >&2)
 fi
 mv "$scratch/image.sif" "$image"

@@ -5,4 +5,5 @@ apt-get update
 apt-get install --yes --no-install-recommends ca-certificates procps python3 python3-venv
 rm -rf /var/lib/apt/lists/*
 python3 -m venv /opt/venv
-/opt/venv/bin/pip install --no-cache-dir --no-deps --requirement /opt/requirements.txt
+/opt/venv/bin/pip install --no-cache-dir uv
+/opt/venv/bin/uv pip sync --python /opt/venv --no-cache --system-certs --compile-bytecode /opt/requirements.txt

@@ -17,7 +17,7 @@ workflow FEATURES {
 
     main:
     // Alignment takes hours, so a change to the caller does not repeat it.
-    before_calling = withCode(runtime, ['calling', 'evidence', 'free', 'sample', 'simulate'])
+    before_calling = withCode(runtime, ['calling', 'classify', 'networks', 'evidence', 'free', 'sample', 'simulate'])
     used_sources = sources.map { fasta, library, annotation -> [fasta, calling.method == 'free' ? [] : library, annotation] }
     reference = PREPARE_REFERENCE(used_sources, given_index, before_calling).reference
     unaligned = samples.filter { _meta, fastq, _bams, _truth -> fastq }

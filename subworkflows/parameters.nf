@@ -50,13 +50,17 @@ def valueProblem(name, value, spec) {
     return null
 }
 
+def classifies(given) {
+    return given.mode in ['classify', 'train_classifier']
+}
+
 def parameterProblems(given) {
     def specs = parameterGroups().collectEntries { section -> section['properties'] }
     def problems = given.findAll { _name, value -> value != null }.collect { name, value ->
         specs[name] ? valueProblem(name, value, specs[name]) : "--${name} is not a parameter. --help lists them."
     }
-    def inputs = ['input', 'fasta'] + (given.method in ['library', 'both'] ? ['te_library'] : [])
-    def misplaced = isSet(given.demo)
+    def inputs = classifies(given) ? ['te_library'] : ['input', 'fasta'] + (given.method in ['library', 'both'] ? ['te_library'] : [])
+    def misplaced = isSet(given.demo) && !classifies(given)
         ? ['input', 'fasta', 'te_library', 'te_annotation'].findAll { name -> given[name] }.collect { name -> "--${name} cannot be used with the test profile, which simulates its own data." }
         : inputs.findAll { name -> !given[name] }.collect { name -> "--${name} is required: ${specs[name].description}" }
     return problems.findAll() + misplaced

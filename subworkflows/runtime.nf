@@ -4,10 +4,10 @@ def digest(paths) {
     return paths.sort().collect { path -> path.name + path.text }.join('\n').md5().take(12)
 }
 
-def imageName(engine) {
+def imageName(engine, name) {
     def version = digest(files("${projectDir}/containers/*"))
     def cache = System.getenv("NXF_${engine.toUpperCase()}_CACHEDIR") ?: "${workflow.workDir}/${engine}"
-    return engine in ['singularity', 'apptainer'] ? "${cache}/saltus-${version}.sif" : "saltus:${version}"
+    return engine in ['singularity', 'apptainer'] ? "${cache}/${name}.${version}.sif" : "${name}:${version}"
 }
 
 // Adds a digest of the package's sources, but for the folders that a step does not import.
@@ -17,12 +17,12 @@ def withCode(runtime, unused) {
 }
 
 // Returns [image] or [problem], after building the image from containers/ if it is missing.
-def prepareImage(given_image) {
+def prepareImage(given_image, name) {
     def engine = workflow.containerEngine
     if (!engine || given_image) {
         return [image: given_image]
     }
-    def image = imageName(engine).toString()
+    def image = imageName(engine, name).toString()
     def build = ['bash', "${projectDir}/containers/build.sh".toString(), engine, image].execute()
     def errors = new StringBuilder()
     build.waitForProcessOutput(System.out, errors)

@@ -4,6 +4,13 @@ import random
 
 from saltus.align.aligner import align, build_index
 
+# The AluY consensus (Dfam, CC0).
+ALU = (
+    "GGCCGGGCGCGGTGGCTCACGCCTGTAATCCCAGCACTTTGGGAGGCCGAGGCGGGCGGATCACGAGGTCAGGAGATCGAGACCATCCTGGCTAACACGG"
+    "TGAAACCCCGTCTCTACTAAAAATACAAAAAATTAGCCGGGCGTGGTGGCGGGCGCCTGTAGTCCCAGCTACTCGGGAGGCTGAGGCAGGAGAATGGCGT"
+    "GAACCCGGGAGGCGGAGCTTGCAGTGAGCCGAGATCGCGCCACTGCACTCCAGCCTGGGCGACAGAGCGAGACTCCGTCTCAAAAAAAAAAAAAAAAAAA"
+)
+
 
 def random_dna(seed):
     rng = random.Random(seed)
@@ -30,3 +37,15 @@ def sequence(folder, reference, haplotypes, depth=30, insert=400, extra_pairs=()
     build_index(folder / "reference.fa", folder, 1)
     align([(folder / "0.fq", folder / "1.fq")], folder, "s", folder / "reads.bam", 1)
     return folder
+
+
+def labelled_families(path, labels, families=14, seed=0):
+    """Write a FASTA in which each label has a motif of its own, spread through otherwise unrelated families."""
+    with path.open("w") as out:
+        for label in labels:
+            motif, dna = random_dna(label)(24), random_dna(f"{label}{seed}")
+            out.writelines(
+                f">{label.replace('/', '_')}{n}#{label}\n{motif}{dna(60)}{motif}{dna(400)}{motif}\n"
+                for n in range(families)
+            )
+    return path

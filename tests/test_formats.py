@@ -65,6 +65,7 @@ def test_annotations_survive_a_round_trip(tmp_path_factory, rows):
     [
         "chr1\t10\t400\tINE_1\t0\t-\n",
         "track name=tes\r\nchrom,start,end,family,score,strand\r\nchr1,10,400,ine-1,0,-\r\n\r\n",
+        "chr1\t10.0\t4e+02\tINE_1\t0\t-\n",
         "chr1 10 400 INE_1#RC/Helitron . -\nchrUn 1 5 roo . +\n",
         "chr1\t10\t400\tISO1_251_INE-1\t390\t-\tINE-1\n",
     ],
@@ -78,7 +79,8 @@ def test_annotation_families_take_the_librarys_spelling(tmp_path, text):
     [
         ("1\t10\t400\troo\n", "has 1 where the reference has chr1"),
         ("chr2\t10\t900\troo\n", "does not fit chr2"),
-        ("chr1\t10\t400\troo\nchr1\t1e3\t2e3\troo\n", "line 2 is not BED"),
+        ("chr1\t10\t400\troo\nchr1\t1.000\t2.000\troo\n", "line 2 is not BED"),
+        ("chr1\t1,000\t2,000\troo\nchr1\t10\t400\troo\n", "line 1 is not BED"),
         ("chr1\t10\t400\n", "line 1 is not BED"),
         ("##gff-version 3\nchr1\tEDTA\trepeat\t10\t400\t.\t+\t.\tID=1\n", "line 2 is not BED"),
     ],

@@ -11,7 +11,8 @@ from dataclasses import fields
 import pyarrow.parquet as pq
 import pysam
 import pytest
-from conftest import ROOT, aligned_sample, call, need, need_tool, records
+from conftest import ROOT, aligned_sample, call, need, need_tool, records, saltus
+from handmade import ALU, labelled_families, random_dna
 
 from saltus.settings import FreeSettings
 from saltus.simulate.sample import Design
@@ -195,7 +196,7 @@ def test_apptainer_and_singularity(tmp_path, tmp_path_factory, monkeypatch, engi
     (tmp_path / "root.config").write_text(f"{engine}.runOptions = '--no-privs'" if os.geteuid() == 0 else "")
     nextflow(tmp_path, "-profile", f"test,{engine}", "-c", "root.config")
     check_demo(tmp_path)
-    assert all(f"{cache}/saltus-" in path.read_text() for path in tmp_path.glob("work/*/*/.command.run"))
+    assert all(f"{cache}/saltus." in path.read_text() for path in tmp_path.glob("work/*/*/.command.run"))
 
 
 def test_conda(tmp_path):
@@ -209,10 +210,13 @@ def test_conda(tmp_path):
     assert {"/work/conda/" in path.read_text() for path in tmp_path.glob("work/*/*/python.txt")} == {True}
 
 
-def test_the_three_locks_agree():
-    pins = (ROOT / "containers/requirements.txt").read_text().splitlines()
-    assert re.findall(r'- "(.*)"', (ROOT / "containers/environment.yml").read_text()) == pins
-    assert set(pins) <= set((ROOT / "tests/requirements.txt").read_text().splitlines())
+@pytest.mark.parametrize("flavour", ["", "-torch"])
+def test_the_locks_agree_and_only_one_has_torch(flavour):
+    pins = (ROOT / f"containers/requirements{flavour}.txt").read_text().splitlines()
+    assert re.findall(r'- "(.*)"', (ROOT / f"containers/environment{flavour}.yml").read_text()) == pins
+    tested = {line.partition(" ")[0] for line in (ROOT / "tests/requirements.txt").read_text().splitlines()}
+    assert {pin.partition(" ")[0] for pin in pins} <= tested
+    assert any(pin.startswith("torch==") for pin in pins) == bool(flavour)
 
 
 def test_without_a_library_the_free_method_runs_with_its_settings(sample, tmp_path):
@@ -229,4 +233,44 @@ def test_the_schema_has_the_free_methods_settings():
     schema = json.loads((ROOT / "nextflow_schema.json").read_text())["$defs"]["free_method"]["properties"]
     assert {name: (spec["default"], (spec["minimum"], spec["maximum"])) for name, spec in schema.items()} == {
         setting.name: (setting.default, setting.metadata["range"]) for setting in fields(FreeSettings)
+    }
+
+
+def consensus_file(folder):
+    dna = random_dna(seed=1)
+    (folder / "in.fa").write_text("".join(f">twin#Unknown\n{ALU}\n>r{number}\n{dna(900)}\n" for number in range(3)))
+    return folder / "in.fa"
+
+
+def test_classifying_in_parts_gives_the_command_lines_result(tmp_path):
+    output = nextflow(tmp_path, "--mode", "classify", "--te_library", consensus_file(tmp_path), "--part_bases", 3000)
+    assert submitted(output).count("CLASSIFY_CONSENSUS") == 3
+    saltus("classify", tmp_path / "in.fa", "--outdir", tmp_path / "whole")
+    for name in ("classification.tsv", "classified.fa"):
+        assert (tmp_path / "results" / name).read_text() == (tmp_path / "whole" / name).read_text()
+
+
+def test_a_classifier_that_the_pipeline_trains_classifies_in_it(tmp_path):
+    library = ["--te_library", labelled_families(tmp_path / "in.fa", ["LTR/Gypsy", "Mine"], families=40)]
+    nextflow(tmp_path, "--mode", "train_classifier", *library, "--epochs", 8, launcher="nextflow-strict")
+    nextflow(tmp_path, "--mode", "classify", *library, "--model", "results/model", launcher="nextflow-strict")
+    labels = re.findall(r"#(.*)", (tmp_path / "results/classified.fa").read_text())
+    assert labels == ["LTR/Gypsy"] * 40 + ["Mine"] * 40
+
+
+def test_the_torch_image_classifies_and_the_gpu_profile_asks_for_a_gpu(tmp_path):
+    need(docker_runs(), "A running Docker engine")
+    options = ["--mode", "classify", "--te_library", consensus_file(tmp_path)]
+    nextflow(tmp_path, *options, "-profile", "docker")
+    assert ">twin_3#SINE/7SL" in (tmp_path / "results/classified.fa").read_text()
+    (image,) = {re.search(r"saltus-torch:\w+", path.read_text())[0] for path in tmp_path.glob("work/*/*/.command.run")}
+    cuda = subprocess.run(["docker", "run", "--rm", image, "python3", "-c", "import torch; assert torch.version.cuda"])
+    assert cuda.returncode == 0
+    subprocess.run(["nextflow", "run", ROOT, *map(str, options), "-profile", "docker,gpu", "-w", "gpu"], cwd=tmp_path)
+    tasks = {
+        path.with_name(".command.sh").read_text(): path.read_text() for path in tmp_path.glob("gpu/*/*/.command.run")
+    }
+    assert {("--device cuda" in script, "--gpus all" in wrapper) for script, wrapper in tasks.items()} == {
+        (True, True),
+        (False, False),
     }

@@ -59,7 +59,7 @@ def labelled_sample(number: int, data: Path, workdir: Path) -> tuple[Features, l
 def main(data: Path, workdir: Path) -> None:
     with multiprocessing.Pool() as pool:
         samples = pool.map(partial(labelled_sample, data=data, workdir=workdir), range(SAMPLES), chunksize=1)
-    settings = Settings(trees=200, holdout=("contig2",), threads=os.cpu_count() or 1)
+    settings = Settings(trees=120, holdout=("contig2",), threads=os.cpu_count() or 1)
     train(samples, shipped_model(), settings, {"training_data": TRAINING_DATA}, shipped_model())
 
 

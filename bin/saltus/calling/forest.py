@@ -1,17 +1,17 @@
 """Trained forests as plain arrays: storing them, and predicting without scikit-learn."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from saltus.errors import InputError, reading
+from saltus.assets import asset
+from saltus.errors import InputError
+from saltus.formats.model import read_model, write_model
 from saltus.table import Array, Table
 
-FORMAT_VERSION = 1
+FILE = "forests.npz"
 ROWS_PER_BATCH = 500
 ARRAYS = ("roots", "feature", "threshold", "right", "votes", "calibration")
 
@@ -69,30 +69,17 @@ def log_odds(votes: Array) -> Array:
 
 
 def shipped_model() -> Path:
-    package = Path(__file__).parents[1]
-    installed = package / "models" / "caller"  # where a wheel has the checkout's assets/models
-    return installed if installed.exists() else package.parents[1] / "assets" / "models" / "caller"
+    return asset("models/caller")
 
 
 def save_model(folder: Path, forests: dict[str, Forest], card: dict[str, Any]) -> None:
     arrays = {f"{kind}.{name}": getattr(forest, name) for kind, forest in forests.items() for name in ARRAYS}
-    np.savez_compressed(folder / "forests.npz", **arrays)
-    features = {kind: forest.features for kind, forest in forests.items()}
-    card = {"format_version": FORMAT_VERSION, **card, "features": features}
-    (folder / "card.json").write_text(json.dumps(card, indent=1) + "\n")
+    write_model(folder, FILE, card | {"features": {kind: forest.features for kind, forest in forests.items()}}, arrays)
 
 
 def load_model(folder: Path) -> dict[str, Forest]:
-    remedy = "Give a model folder that Saltus trained, with card.json and forests.npz."
-    with reading(folder, remedy):
-        try:
-            card = json.loads((folder / "card.json").read_text())
-            if card["format_version"] > FORMAT_VERSION:
-                raise InputError(f"{folder} comes from a later Saltus. Upgrade Saltus.")
-            with np.load(folder / "forests.npz") as arrays:
-                return {
-                    kind: Forest(features, **{name: arrays[f"{kind}.{name}"] for name in ARRAYS})
-                    for kind, features in card["features"].items()
-                }
-        except (KeyError, TypeError, BadZipFile) as error:
-            raise ValueError(error) from error
+    card, arrays = read_model(folder, FILE)
+    return {
+        kind: Forest(features, **{name: arrays[f"{kind}.{name}"] for name in ARRAYS})
+        for kind, features in card["features"].items()
+    }

@@ -50,9 +50,16 @@ def insertion_features(
     """The description that the VCF needs, and the features."""
     groups = Groups(near.site, len(sites))
     hit = hit_columns(hits, near)
-    own = near.fits & (near.hit >= 0)
+    of_family = near.fits & (near.hit >= 0)
     tails = _tail_strand(near, len(sites))
-    strand = np.sign(groups.sum(own * hit.strand * hit.score) + 30 * tails)
+    strand = np.sign(groups.sum(of_family * hit.strand * hit.score) + 30 * tails)
+    element = _element(sites, near, hit, of_family, strand, summary)
+    # A composite insertion shows another family at one end. A clip at the very junction supports it all the same.
+    stand_ins = np.flatnonzero(near.fits & near.is_clip & near.any_hit & ~of_family)
+    row, other = between(hits.link, near.link[stand_ins], near.link[stand_ins])
+    near = near.assign(hit=near.hit.copy())
+    near.hit[stand_ins] = other[Groups(row, len(stand_ins)).best(hits.score[other])]
+    hit, own = hit_columns(hits, near), near.fits & (near.hit >= 0)
     sides = []
     for side, junction, outward in ((LEFT, sites.left, -1), (RIGHT, sites.right, 1)):
         bounds = np.sort([junction + outward * 20, junction + outward * FLANK], axis=0)
@@ -64,6 +71,9 @@ def insertion_features(
     left, right = sides
     for one in sides:
         one["support_share"] = ratio(one["fragments"], one["fragments"] + one["crossing_pairs"])
+        # Pairs that cross a true junction come with clipped reads, in a proportion that the library's sizes set.
+        expected = one["family_pairs"] * (summary.read_length - 25) / max(summary.insert_size - summary.read_length, 60)
+        one["clip_surplus"] = (one["clips"] - expected) / np.sqrt(expected + 1)
         one["support_by_depth"] = ratio(one["fragments"], flanks.fragments_per_junction(one["flank_depth"]))
     crossing = flanks.crossing(sites.start - sites.uncertainty // 2, sites.end + sites.uncertainty // 2)
     backing = own | (near.fits & near.is_clip & (near.quality >= 15))
@@ -71,7 +81,6 @@ def insertion_features(
     clips = left["clips"] + right["clips"]
     fragments = groups.distinct(near.fragment, own)
     both_exact = sites.left_exact & sites.right_exact
-    element = _element(sites, near, hit, own, strand, summary)
     middle = (sites.start + sites.end) // 2
     placed, local = near.fits & (near.target >= 0), np.abs(near.target - near.junction) < LOCAL
     features = by_strength(left, right, left["weight"] >= right["weight"]) | {
@@ -83,12 +92,14 @@ def insertion_features(
         "support_by_flank": ratio(
             supporting, flanks.fragments_per_junction(left["flank_depth"] + right["flank_depth"])
         ),
-        "family_share": ratio(groups.sum(own), groups.sum(near.fits & (near.any_hit | ~near.is_clip))),
+        "family_share": ratio(groups.sum(of_family), groups.sum(near.fits & (near.any_hit | ~near.is_clip))),
         "stray_family_links": ratio(groups.sum((near.hit >= 0) & ~near.fits), groups.sum(near.hit >= 0)),
         "fitting_share": ratio(groups.sum(backing), groups.sum(np.ones(len(near)))),
         "stray_clips": ratio(groups.sum(near.is_clip & ~near.fits & (near.distance < 100)), clips + 1),
         "strand_agreement": ratio(np.abs(groups.sum(own * hit.strand)), groups.sum(own & (hit.strand != 0))),
         "tail_agreement": tails * np.sign(groups.sum(own * hit.strand)),
+        "least_clip_surplus": np.minimum(left["clip_surplus"], right["clip_surplus"]),
+        "most_clip_surplus": np.maximum(left["clip_surplus"], right["clip_surplus"]),
         "least_side_support": np.minimum(left["telling"], right["telling"]),
         "least_vouched_clips": np.minimum(left["vouched_clips"], right["vouched_clips"]),
         "vouched_clips": left["vouched_clips"] + right["vouched_clips"],

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from saltus import __version__
-from saltus.cli import new_app, with_free_settings
+from saltus.cli import classifying, new_app, with_free_settings
 from saltus.settings import FreeSettings, Method
 
 app = new_app()
@@ -91,3 +91,7 @@ def simulate(
     design = Design(seed, length, insertions=insertions, diversity=diversity, sequencing=run)
     sequence, entries = read_start(genome, length) if genome else None, read_library(library) if library else None
     simulate(design, outdir, sequence, entries, inputs=(genome, library))
+
+
+for command in (classifying.classify, classifying.train_classifier, classifying.serve):
+    app.command()(command)

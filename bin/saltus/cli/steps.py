@@ -135,3 +135,15 @@ def train_forest(
     settings = Settings(trees, tuple(holdout.replace(",", " ").split()), threads=threads)
     about = {"training_data": {"samples": [sample.sample for sample, _ in samples]}}
     train(samples, Path("model"), settings, about, base_model)
+
+
+def split_consensus(fasta: Path, bases: int = 20_000_000) -> None:
+    from saltus.classify.results import split_input
+
+    split_input(fasta, _new_folder("parts"), bases)
+
+
+def gather_classes(fasta: Path, parts: list[Path]) -> None:
+    from saltus.classify.results import gather
+
+    gather(fasta, parts, _new_folder("classified"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from saltus.errors import InputError
 from saltus.formats.fasta import family_name
-from saltus.formats.text import SEPARATORS, read_lines, split
+from saltus.formats.text import SEPARATORS, read_lines, span, split
 
 TEFOREST_FAMILY_COLUMN = 6
 
@@ -22,23 +22,23 @@ class Copy(NamedTuple):
 
 def read_annotation(path: Path, contigs: dict[str, int], families: Iterable[str]) -> list[Copy]:
     """Copies on `contigs` (name to length), with families spelled as in the library where it has them."""
-    rows = _read_rows(path)
+    rows = _read_rows(path, contigs)
     spelling = {_loosely(name): name for name in families} | {name: name for name in families}
 
     def in_library(name: str) -> str | None:
         return spelling.get(family_name(name)) or spelling.get(_loosely(family_name(name)))
 
     def recognized(column: int) -> int:
-        return len({in_library(cells[column]) for _, cells in rows if len(cells) > column} - {None})
+        return len({in_library(cells[column]) for _, cells, _ in rows if len(cells) > column} - {None})
 
     # TEforest's files have a copy's id in the name column and its family further on.
     column = max((3, TEFOREST_FAMILY_COLUMN), key=recognized)
     copies = []
-    for number, cells in rows:
-        contig, start, end = cells[0], int(cells[1]), int(cells[2])
+    for number, cells, (start, end) in rows:
+        contig = cells[0]
         if contig not in contigs:
             continue
-        if not start <= end <= contigs[contig]:
+        if end > contigs[contig]:
             raise InputError(
                 f"{path}, line {number}: {start}-{end} does not fit {contig}, which has {contigs[contig]} bases. "
                 "Use the annotation of this reference."
@@ -58,25 +58,25 @@ def _loosely(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
-def _read_rows(path: Path) -> list[tuple[int, list[str]]]:
-    """Line numbers and cells, past any title, header, track line or comment."""
-    rows: list[tuple[int, list[str]]] = []
+def _read_rows(path: Path, contigs: dict[str, int]) -> list[tuple[int, list[str], tuple[int, int]]]:
+    """Line numbers, cells and positions, past any title, header, track line or comment."""
+    rows = []
     skipped = []
-    separators = SEPARATORS
     for number, line in enumerate(read_lines(path), 1):
         if line.startswith(("#", "track ", "browser ")) or not line.strip(SEPARATORS + '"\r\n'):
             continue
-        for separator in separators:
-            cells = split(line, separator)
-            if len(cells) >= 4 and cells[1].isdecimal() and cells[2].isdecimal() and cells[3]:
-                rows.append((number, cells))
-                separators = separator
-                break
+        ways = [
+            split(line, separator) for separator in ("\t" if "\t" in line.strip() else SEPARATORS) if separator in line
+        ]
+        fitting = [
+            (cells, found) for cells in ways if len(cells) >= 4 and cells[3] and (found := span(cells[1], cells[2]))
+        ]
+        if fitting:
+            rows.append((number, *fitting[0]))
+        elif rows or any(cells[0] in contigs for cells in ways):
+            raise _not_bed(path, number)
         else:
             skipped.append(number)
-            # Only words may stand above the first row; a line with a position in it is a broken row.
-            if rows or any(cell.isdecimal() for s in "\t,;" for cell in split(line, s)[1:3]):
-                raise _not_bed(path, number)
     if skipped and not rows:
         raise _not_bed(path, skipped[0])
     return rows
@@ -84,10 +84,10 @@ def _read_rows(path: Path) -> list[tuple[int, list[str]]]:
 
 def _not_bed(path: Path, number: int) -> InputError:
     return InputError(
-        f"{path}, line {number} is not BED. Each row needs contig, start, end (whole numbers) and family."
+        f"{path}, line {number} is not BED. Each row needs contig, start, end (whole numbers, no separators) and family."
     )
 
 
 def write_annotation(path: Path, copies: Iterable[Copy]) -> None:
-    with path.open("w") as out:
+    with path.open("w", encoding="utf-8") as out:
         out.writelines(f"{c.contig}\t{c.start}\t{c.end}\t{c.family}\t0\t{c.strand}\n" for c in copies)

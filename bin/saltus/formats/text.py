@@ -1,6 +1,7 @@
 """Tables as people save them."""
 
 import csv
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,14 +22,27 @@ def read_lines(path: Path) -> list[str]:
 
 def split(line: str, separator: str) -> list[str]:
     cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip() for cell in cells]
+    return [cell.replace("\xa0", " ").strip() for cell in cells]
+
+
+def number(cell: str) -> float | None:
+    """Also as R (1e+05) and pandas (100000.0) write it. 1.000 could be one or a thousand, so it is neither."""
+    return float(cell) if re.fullmatch(r"(?![1-9]\d{0,2}\.\d{3}$)\d+(\.\d+)?([eE][-+]?\d{1,2})?", cell) else None
+
+
+def span(start: str, end: str) -> tuple[int, int] | None:
+    """Two whole numbers in order."""
+    first, last = number(start), number(end)
+    if first is None or last is None or first % 1 or last % 1 or first > last:
+        return None
+    return int(first), int(last)
 
 
 def read_records(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str]]]:
     """Line numbers and rows, keyed by lower-case column name. The header is the first line with `required`."""
     header: list[str] = []
     separator = ""
-    for number, line in enumerate(read_lines(path), 1):
+    for line_number, line in enumerate(read_lines(path), 1):
         if not header:
             for separator in SEPARATORS:
                 names = ["_".join(cell.lstrip("#").lower().split()) for cell in split(line, separator)]
@@ -36,10 +50,12 @@ def read_records(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, d
                     header = names
                     break
             if repeated := {name for name in header if name and header.count(name) > 1}:
-                raise InputError(f"{path}, line {number}: the column {min(repeated)} appears twice. Keep one.")
+                raise InputError(f"{path}, line {line_number}: the column {min(repeated)} appears twice. Keep one.")
         elif any(cells := split(line, separator)) and not (line.startswith("#") and not any(cells[1:])):
             if any(cells[len(header) :]):
-                raise InputError(f"{path}, line {number}: more cells than columns. Quote cells that hold separators.")
-            yield number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+                raise InputError(
+                    f"{path}, line {line_number}: more cells than columns. Quote cells that hold separators."
+                )
+            yield line_number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
     if not header:
         raise InputError(f"{path} has no header line with the columns {', '.join(required)}. Add one.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from saltus.errors import InputError
-from saltus.formats.text import read_records
+from saltus.formats.text import read_records, span
 
 # Copies of the event that the sample carries; 0 where the file does not say.
 GENOTYPES = {"": 0, ".": 0, "0": 0, "./.": 0, "1": 1, "0/1": 1, "1/0": 1, "2": 2, "1/1": 2}
@@ -32,17 +32,17 @@ def read_truth(path: Path) -> list[Truth]:
     for number, row in read_records(path, ("start", "end", "family")):
         chrom = row.get("chrom") or row.get("contig")
         kind = (row.get("kind") or "insertion").lower()
-        genotype = GENOTYPES.get(row.get("genotype", "").replace("|", "/"))
-        if not (chrom and row["start"].isdecimal() and row["end"].isdecimal() and int(row["start"]) <= int(row["end"])):
+        genotype = GENOTYPES.get(row.get("genotype", "").replace("|", "/").removesuffix(".0"))
+        if not (chrom and (place := span(row["start"], row["end"]))):
             raise InputError(f"{path}, line {number}: give chrom, and whole numbers with start <= end.")
         if kind not in INSERTION_KINDS + OTHER_KINDS and not kind.startswith("decoy"):
             raise InputError(f"{path}, line {number}: unknown kind {kind!r}. Use insertion, absent or unsure.")
         if genotype is None:
             raise InputError(f"{path}, line {number}: unknown genotype {row['genotype']!r}. Use 1, 2, 0/1 or 1/1.")
-        events.append(Truth(chrom, int(row["start"]), int(row["end"]), kind, row["family"] or ".", genotype=genotype))
+        events.append(Truth(chrom, *place, kind, row["family"] or ".", genotype=genotype))
     return events
 
 
 def write_truth(path: Path, events: Iterable[Truth]) -> None:
-    with path.open("w") as out:
+    with path.open("w", encoding="utf-8") as out:
         out.writelines("\t".join(map(str, row)) + "\n" for row in [Truth._fields, *events])

@@ -20,6 +20,7 @@ from saltus.table import Array, Table, between
 
 LEAST_REPORTED = 0.1  # probability below which a candidate is left out of the VCF
 SAME_SITE = 100
+EDGE_SLACK = 20
 FARTHEST_HALVES = 400
 SURE = 1e-9
 
@@ -32,6 +33,8 @@ def call(
     if "transpositions" in calls:
         genome = Genome(reference, Axis(features.contigs))
         free = calls["transpositions"]
+        vacated = (free.filter == "PASS") & _at_edges(free, calls["absences"][calls["absences"].filter == "PASS"])
+        free = free.assign(filter=np.where(vacated, "Duplicate", free.filter))
         passing = describe_inserts(free[free.filter == "PASS"], features.tables["pieces"], genome, workdir, threads)
         passing = passing.assign(filter=np.where(passing.too_short, "Short", passing.filter))
         calls["transpositions"] = Table.concat([free[free.filter != "PASS"], passing])
@@ -72,6 +75,14 @@ def _judge(kind: str, features: Features, forest: Forest, settings: FreeSettings
         reasons["Breakend"] = (calls.weaker_side < 2) & (calls.source_start < 0) & (calls.tail_strand == 0)
     reasons["Duplicate"] = _outranked(calls, ~np.any(list(reasons.values()), axis=0), kind)
     return calls.assign(filter=np.select(list(reasons.values()), list(reasons), "PASS").astype(object))
+
+
+def _at_edges(calls: Table, absences: Table) -> Array:
+    """The site that an element was cut out of has two new junctions, but nothing was inserted there."""
+    origins = absences.contig_number << 40
+    edges = np.sort(np.concatenate([origins | absences.start, origins | absences.end]))
+    start = calls.contig_number << 40 | calls.start
+    return np.isin(np.arange(len(calls)), between(edges, start - EDGE_SLACK, start + EDGE_SLACK)[0])
 
 
 def merge_methods(library: Table, free: Table) -> tuple[Table, Table]:

@@ -1,7 +1,7 @@
 """Training the forests on feature tables with known truth."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from saltus.table import Array, Table
 
 LABEL_WINDOW = 150
 IGNORED = -1
+LEAST_TREES = 30  # so that every row is out of some tree's bag
 LEAST_EXAMPLES = 10  # of events, and of false candidates
 
 
@@ -54,7 +55,7 @@ def train(
     about: dict[str, Any],
     base_model: Path,
 ) -> None:
-    """Measure on held-out contigs, then fit on all.
+    """Measure a forest of a third the size on held-out contigs, then fit the full one on all.
 
     `about` goes into the model's card. `base_model` lends the forests of a method that was not run,
     and the one for absences if the truth has too few.
@@ -79,7 +80,7 @@ def train(
             forests[kind], results[kind] = load_model(base_model)[kind], {"forest": "of the base model"}
             continue
         Progress(f"Training on {len(table):,} candidate {kind}", "trees")
-        trial, impurity = fit(table[~testing], settings)
+        trial, impurity = fit(table[~testing], replace(settings, trees=max(settings.trees // 3, LEAST_TREES)))
         total = sum(event.chrom in held_out for _, truth in samples for event in targets(kind, truth)[0])
         results[kind] = {"candidates": len(table), "held_out": _measure(trial, table[testing], total)}
         permutation = _permutation_importance(trial, table[testing], settings.seed)

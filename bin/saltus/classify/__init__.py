@@ -1,0 +1,1 @@
+"""Classifying TE consensus sequences. Only this folder imports torch."""

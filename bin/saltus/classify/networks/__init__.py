@@ -1,0 +1,1 @@
+"""The networks. Each supplies only its encoder and its layers."""

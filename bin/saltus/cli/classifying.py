@@ -1,0 +1,102 @@
+"""The commands that classify consensus sequences."""
+
+import importlib.util
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from saltus.assets import asset
+from saltus.classify.limits import DEFAULT_THRESHOLD
+from saltus.errors import InputError
+
+if TYPE_CHECKING:
+    from saltus.classify.model import Classifier
+
+Device = StrEnum("Device", ["auto", "cpu", "cuda"])
+NetworkName = StrEnum("NetworkName", ["default", "teclass2", "create", "create-cnn", "create-rnn"])
+Size = StrEnum("Size", ["small", "paper"])
+Split = StrEnum("Split", ["cluster", "species"])
+Model = Annotated[Path | None, Option(help="Folder of a trained classifier. [default: the shipped one]")]
+DeviceOption = Annotated[Device, Option(help="Where the network runs; auto takes a GPU if there is one.")]
+Threads = Annotated[int | None, Option(min=1, help="Processor cores to use. [default: all]")]
+SHIPPED = "models/classifier"
+
+
+def _start_torch(threads: int | None) -> None:
+    if not all(importlib.util.find_spec(name) for name in ("torch", "matplotlib")):
+        raise InputError("Classifying needs PyTorch. In a clone of Saltus, run: pip install '.[classify]'")
+    import torch
+
+    torch.set_num_threads(threads or torch.get_num_threads())
+
+
+def _load(model: Path | None, device: str, threads: int | None) -> "Classifier":
+    _start_torch(threads)
+    from saltus.classify.model import choose_device, load_classifier
+
+    return load_classifier(model or asset(SHIPPED), choose_device(device))
+
+
+def classify(
+    fasta: Annotated[Path, Argument(help="TE consensus sequences, as FASTA.")],
+    outdir: Annotated[Path, Option(help="Folder for the results.")],
+    model: Model = None,
+    threshold: Annotated[
+        float, Option(min=0, max=1, help="Probability needed to go a level deeper.")
+    ] = DEFAULT_THRESHOLD,
+    attributions: Annotated[bool, Option("--attributions", help="With a CREATE model, say what decided.")] = False,
+    device: DeviceOption = Device.auto,
+    threads: Threads = None,
+) -> None:
+    """Classify TE consensus sequences, and write them as a library for RepeatMasker."""
+    from saltus.files import staged
+
+    classifier = _load(model, device, threads)
+    from saltus.classify.predict import classify_file
+
+    with staged(outdir, (fasta,)) as folder:
+        classify_file(fasta, classifier, threshold, attributions, folder)
+
+
+def train_classifier(
+    fasta: Annotated[Path, Argument(help="Sequences, labelled in their headers or by --labels.")],
+    outdir: Annotated[Path, Option(help="Folder for the model and its report. An unfinished run in it is resumed.")],
+    labels: Annotated[Path | None, Option(help="Table with id and label, and optionally species and weight.")] = None,
+    network: Annotated[NetworkName, Option(help="Which network to train.")] = NetworkName["default"],
+    size: Annotated[Size, Option(help="Small trains on two cores; paper needs a GPU.")] = Size.small,
+    split: Annotated[Split, Option(help="What is held out whole.")] = Split.cluster,
+    epochs: Annotated[int | None, Option(min=1, help="Passes over the data. [default: the network's]")] = None,
+    least_examples: Annotated[int, Option(min=1, help="A class with fewer sequences joins its parent.")] = 10,
+    fine_tune: Annotated[str | None, Option(help="Start from this model folder, or from 'shipped'.")] = None,
+    taxonomy: Annotated[Path | None, Option(help="Table of classes. [default: the shipped one]")] = None,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 1,
+    device: DeviceOption = Device.auto,
+    threads: Threads = None,
+) -> None:
+    """Train a classifier on labelled sequences, or fine-tune one."""
+    _start_torch(threads)
+    from saltus.classify.examples import read_examples
+    from saltus.classify.taxonomy import Taxonomy
+    from saltus.classify.train import Recipe, train
+
+    classes = Taxonomy(taxonomy or asset("taxonomy.tsv"))
+    base = None if fine_tune is None else asset(SHIPPED) if fine_tune == "shipped" else Path(fine_tune)
+    if base and base.resolve() == outdir.resolve():
+        raise InputError(f"The result would overwrite the input {base}. Choose another output folder.")
+    recipe = Recipe(network.value, size.value, split.value, epochs, least_examples, base, seed)
+    train(read_examples(fasta, labels, classes), classes, recipe, outdir, device, {"training_data": fasta.name})
+
+
+def serve(
+    model: Model = None,
+    host: Annotated[str, Option(help="Address to listen on. The page has no login.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="Port to listen on; 0 takes a free one.")] = 8350,
+    device: DeviceOption = Device.auto,
+) -> None:
+    """Serve a web page that classifies pasted or uploaded FASTA."""
+    classifier = _load(model, device, None)
+    from saltus.classify.serve import serve
+
+    serve(classifier, host, port)

@@ -1,0 +1,17 @@
+process SPLIT_CONSENSUS {
+    label 'single'
+    container { runtime.image }
+
+    input:
+    path fasta, stageAs: 'input/*'
+    val bases
+    val runtime
+
+    output:
+    path 'parts/*.fa', arity: '1..*'
+
+    script:
+    """
+    split_consensus.py ${fasta} --bases ${bases}
+    """
+}
