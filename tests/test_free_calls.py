@@ -103,7 +103,7 @@ def test_harder_libraries(tmp_path, depth, insert):
 def test_a_pile_on_a_satellite_leaves_the_other_calls_alone(calls, tmp_path):
     rng, unit = random.Random(3), dna(171)
     array = "".join("".join(rng.choice("ACGT") if rng.random() < 0.04 else base for base in unit) for _ in range(300))
-    places = [rng.randrange(len(array) - 125) for _ in range(20_000)]
+    places = [rng.randrange(len(array) - 125) for _ in range(100_000)]
     pile = [(array[a : a + 125], array[b : b + 125]) for a, b in zip(places[::2], places[1::2], strict=True)]
     sequence(tmp_path, REFERENCE + unit * 3 + dna(3000), HAPLOTYPES, extra_pairs=pile)
     assert [c["POS"] for c in passing(tmp_path, tmp_path / "out")] == [c["POS"] for c in calls]
