@@ -2,9 +2,10 @@
 
 include { classifies ; helpText ; isSet ; parameterProblems } from './subworkflows/parameters'
 include { prepareImage ; withCode } from './subworkflows/runtime'
-include { optionalFile } from './subworkflows/inputs'
+include { modelFiles } from './subworkflows/inputs'
 include { CALL } from './subworkflows/call'
 include { CLASSIFY } from './subworkflows/classify'
+include { CURATE } from './subworkflows/curate'
 
 workflow {
     if (isSet(params.help)) {
@@ -16,11 +17,9 @@ workflow {
     if (problems) {
         error(problems.join('\n'))
     }
-    // The model's files, not its folder, so that -resume notices a new model.
-    folder = optionalFile(options.model ?: "${projectDir}/assets/models/${classifies(options) ? 'classifier' : 'caller'}")
-    model = ['card.json', classifies(options) ? 'network.npz' : 'forests.npz'].collect { name -> folder.resolve(name) }
+    model = modelFiles(classifies(options) ? 'classifier' : 'caller', options.model)
     if (!model.every { path -> path.exists() }) {
-        error("--model: ${folder} lacks ${model[0].name} or ${model[1].name}. Give a model that was trained for this mode.")
+        error("--model: ${options.model} lacks ${model[0].name} or ${model[1].name}. Give a model that was trained for this mode.")
     }
     runtime = withCode(prepareImage(options.container, classifies(options) ? 'saltus-torch' : 'saltus'), [])
     if (runtime.problem) {
@@ -29,6 +28,9 @@ workflow {
 
     if (classifies(options)) {
         CLASSIFY(options, model, runtime)
+    }
+    else if (options.mode == 'curate_ltr') {
+        CURATE(options, runtime)
     }
     else {
         CALL(options, model, runtime)

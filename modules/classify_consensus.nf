@@ -6,6 +6,7 @@ process CLASSIFY_CONSENSUS {
     input:
     path part
     path model, stageAs: 'model/*'
+    path lineages, stageAs: 'lineages/*'
     val options
     val runtime
 
@@ -15,6 +16,7 @@ process CLASSIFY_CONSENSUS {
     script:
     """
     classify_consensus.py ${part} --model model --outdir ${part.baseName} --threshold ${options.threshold} \\
+        ${lineages ? '--lineages lineages' : ''} \\
         --device ${task.ext.device ?: 'cpu'} --threads ${task.cpus} ${options.attributions ? '--attributions' : ''}
     """
 }

@@ -1,5 +1,6 @@
 include { isSet } from './parameters'
-include { optionalFile } from './inputs'
+include { allOrNothing } from './gather'
+include { modelFiles ; optionalFile } from './inputs'
 include { SPLIT_CONSENSUS } from '../modules/split_consensus'
 include { CLASSIFY_CONSENSUS } from '../modules/classify_consensus'
 include { GATHER_CLASSES } from '../modules/gather_classes'
@@ -27,9 +28,7 @@ workflow CLASSIFY {
     }
     else {
         parts = SPLIT_CONSENSUS(fasta, options.part_bases, runtime).flatMap()
-        classified = CLASSIFY_CONSENSUS(parts, model, [threshold: options.threshold, attributions: isSet(options.attributions)], runtime)
-        // A failed part must not leave a result that looks whole.
-        whole = classified.toSortedList { part -> part.name }.map { done -> [done] }.combine(parts.count()).filter { done, total -> done.size() == total }
-        GATHER_CLASSES(fasta, whole.map { done, _total -> done }, runtime)
+        classified = CLASSIFY_CONSENSUS(parts, model, options.model ? [] : modelFiles('lineages', null), [threshold: options.threshold, attributions: isSet(options.attributions)], runtime)
+        GATHER_CLASSES(fasta, allOrNothing(classified, parts, { part -> part.name }), runtime)
     }
 }

@@ -13,8 +13,13 @@ def locate(path, samplesheet) {
     return places.findAll { place -> place.exists() }.collect { place -> place.normalize() }.unique()
 }
 
-def sampleProblems(samples, samplesheet, needs_truth) {
-    def paths = samples.collectMany { sample -> sample.fastq + sample.bam + [sample.truth].findAll() }
+// A model's files, not its folder, so that -resume notices a new model.
+def modelFiles(kind, given) {
+    def folder = optionalFile(given ?: "${projectDir}/assets/models/${kind}")
+    return ['card.json', [caller: 'forests.npz', classifier: 'network.npz', lineages: 'profiles.npz'][kind]].collect { name -> folder.resolve(name) }
+}
+
+def pathProblems(paths, samplesheet) {
     def unclear = paths.collect { path ->
         def found = locate(path, samplesheet)
         def problem = found ? "could be ${found.join(' or ')}. Give the full path." : 'does not exist. Check the path.'
@@ -23,8 +28,13 @@ def sampleProblems(samples, samplesheet, needs_truth) {
         }
         problem ? "${samplesheet}: ${path} ${problem}" : null
     }
+    return unclear.findAll()
+}
+
+def sampleProblems(samples, samplesheet, needs_truth) {
+    def paths = samples.collectMany { sample -> sample.fastq + sample.bam + [sample.truth].findAll() }
     def untrue = samples.findAll { sample -> needs_truth && !sample.truth }
-    return unclear.findAll() + untrue.collect { sample -> "${samplesheet}: training needs a truth file for ${sample.id}. Add a truth column." }
+    return pathProblems(paths, samplesheet) + untrue.collect { sample -> "${samplesheet}: training needs a truth file for ${sample.id}. Add a truth column." }
 }
 
 // samples: [meta, FASTQ files, BAM files, truth file or []]; sources: [genome, library, annotation or []]

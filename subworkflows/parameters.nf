@@ -59,8 +59,11 @@ def parameterProblems(given) {
     def problems = given.findAll { _name, value -> value != null }.collect { name, value ->
         specs[name] ? valueProblem(name, value, specs[name]) : "--${name} is not a parameter. --help lists them."
     }
-    def inputs = classifies(given) ? ['te_library'] : ['input', 'fasta'] + (given.method in ['library', 'both'] ? ['te_library'] : [])
-    def misplaced = isSet(given.demo) && !classifies(given)
+    def calls = given.mode in ['call', 'train_caller'] || !(given.mode in specs.mode['enum'])
+    def inputs = calls
+        ? ['input', 'fasta'] + (given.method in ['library', 'both'] ? ['te_library'] : [])
+        : [given.mode == 'curate_ltr' && !given.te_library ? 'input' : 'te_library']
+    def misplaced = isSet(given.demo) && calls
         ? ['input', 'fasta', 'te_library', 'te_annotation'].findAll { name -> given[name] }.collect { name -> "--${name} cannot be used with the test profile, which simulates its own data." }
         : inputs.findAll { name -> !given[name] }.collect { name -> "--${name} is required: ${specs[name].description}" }
     return problems.findAll() + misplaced

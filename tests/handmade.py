@@ -1,8 +1,15 @@
 """Samples built base by base, without the simulator, so that every coordinate in the results has a known value."""
 
 import random
+from functools import cache
+from itertools import product
+
+import numpy as np
 
 from saltus.align.aligner import align, build_index
+from saltus.classify.profiles import BACKGROUND
+from saltus.ltr.lineages import CLASSES
+from saltus.ltr.model import load_lineage_model
 
 # The AluY consensus (Dfam, CC0).
 ALU = (
@@ -49,3 +56,29 @@ def labelled_families(path, labels, families=14, seed=0):
                 for n in range(families)
             )
     return path
+
+
+def mutated(text, rate, seed, indels=0):
+    rng = random.Random(seed)
+    bases = [rng.choice("ACGT".replace(base, "")) if rng.random() < rate else base for base in text]
+    for _ in range(indels):
+        at, size = rng.randrange(len(bases)), rng.randint(1, 12)
+        bases[at : at + size] = rng.choice([[], bases[at : at + size] + rng.choices("ACGT", k=size)])
+    return "".join(bases)
+
+
+@cache
+def ltr_element(lineage, length):
+    """An element with LTRs of 400 bases and each domain's likeliest protein in the shipped model; and those genes."""
+    code = "FFLLSSSSYY**CC*WLLLLPPPPHHQQRRRRIIIMTTTTNNKKSSRRVVVVAAAADDEEGGGG"
+    codons = list(zip(map("".join, product("TCAG", repeat=3)), code, strict=True))
+    model, number = load_lineage_model(), CLASSES.index(f"ClassI/LTR/{lineage}")
+    rng, dna, genes = random.Random(lineage), random_dna(lineage), {}
+    for locator, tables in zip(model.locators, model.tables, strict=True):
+        if number in tables.classes and locator.domain not in genes:
+            scores = tables.scores[list(tables.classes).index(number)]
+            best = (scores[scores.any(axis=1)] + np.log2(BACKGROUND)).argmax(axis=1)
+            protein = ["ACDEFGHIKLMNPQRSTVWY"[at] for at in best]
+            genes[locator.domain] = "".join(rng.choice([c for c, own in codons if own == a]) for a in protein)
+    ltr, coding = dna(400), dna(200) + "".join(gene + dna(30) for gene in genes.values())
+    return ltr + coding + dna(length - 800 - len(coding)) + ltr, genes

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from saltus.classify.augment import AUGMENTATIONS
 from saltus.classify.batch import AMINO_ACIDS, Batch
 from saltus.classify.blocks import Blocks, discover, estimate
-from saltus.classify.examples import similarity_clusters
 from saltus.classify.networks.create import Create
 from saltus.classify.networks.teclass2 import START, TEclass2, sliding_attention, tokenize
+from saltus.classify.similarity import similarity_clusters
 from saltus.classify.structure import describe
 from saltus.classify.taxonomy import Tree
 from saltus.classify.words import WordTable

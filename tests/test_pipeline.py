@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pysam
 import pytest
 from conftest import ROOT, aligned_sample, call, need, need_tool, records, saltus
-from handmade import ALU, labelled_families, random_dna
+from handmade import ALU, labelled_families, ltr_element, random_dna
 
 from saltus.settings import FreeSettings
 from saltus.simulate.sample import Design
@@ -274,3 +274,14 @@ def test_the_torch_image_classifies_and_the_gpu_profile_asks_for_a_gpu(tmp_path)
         (True, True),
         (False, False),
     }
+
+
+def test_curating_genomes_apart_gives_the_command_lines_libraries(tmp_path):
+    for name in ("Copia/Ale", "Gypsy/Reina"):
+        (tmp_path / f"{name[6:]} 1.fa").write_text(f">e\n{ltr_element(name, 5500)[0]}\n>short\nACGT\n")
+    (tmp_path / "genomes.csv").write_text(f"fasta,species\nReina 1.fa,{ODD_NAME}\nAle 1.fa,Zea mays\n")
+    nextflow(tmp_path, "--mode", "curate_ltr", "--input", "genomes.csv", launcher="nextflow-strict")
+    saltus("curate-ltr", "--sheet", tmp_path / "genomes.csv", "--outdir", tmp_path / "whole")
+    for name in ("redundant.fa", "repeatmasker.fa", "rejected.tsv", "domains.gff3", "counts.tsv"):
+        assert (tmp_path / "results" / name).read_text() == (tmp_path / "whole" / name).read_text()
+    assert (tmp_path / "results/non_redundant.fa").read_text().count(">") == 2

@@ -30,7 +30,9 @@ def classify(model, fasta, folder, attributions=False):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-@pytest.mark.parametrize("network", ["default", "teclass2", "create", "create-cnn", "create-rnn"])
+@pytest.mark.parametrize(
+    "network", ["default", "teclass2", "create", "create-cnn", "create-rnn", "inpactor-fnn", "inpactor-cnn"]
+)
 def test_each_network_learns_and_reports(examples, tmp_path, network):
     train(examples, TAXONOMY, Recipe(network, epochs=12), tmp_path / "model")
     files = {path.name for path in (tmp_path / "model").iterdir()}

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 import torch
-from scoring_matrices import ScoringMatrix
 
-from saltus.classify.batch import AMINO_ACIDS, STOP, Batch
+from saltus.classify.batch import STOP, Batch
+from saltus.classify.profiles import estimate
 from saltus.table import Array, Groups, Table, run_starts
 
 WIDTH = 26
@@ -20,12 +20,7 @@ RANK = 11  # dimensions that keep nearly all of a profile column, at half the co
 TILE = 32  # proteins are padded to whole tiles, which are reduced before proteins are
 SEEDS, ROUNDS, MOST_PROTEINS = 320, 3, 320
 MEMBER_BITS = 17
-PSEUDOCOUNTS = 7
 GAP = bytes([STOP])
-BACKGROUND = np.array([66, 20, 50, 60, 40, 57, 28, 56, 64, 98, 22, 46, 52, 42, 62, 80, 58, 62, 14, 31]) / 1008
-_BLOSUM = ScoringMatrix.from_name("BLOSUM62")
-_ODDS = 2 ** (np.array([[_BLOSUM[a, b] for b in AMINO_ACIDS[:STOP]] for a in AMINO_ACIDS[:STOP]]) / 2)
-SUBSTITUTIONS = _ODDS * BACKGROUND / (_ODDS @ BACKGROUND)[:, None]
 
 
 def proteins(batch: Batch, shortest: int = 40) -> list[bytes]:
@@ -115,21 +110,6 @@ class Blocks:
 
 
 NO_BLOCKS = Blocks(np.zeros((0, WIDTH, STOP), np.float16), np.array([], np.int64))
-
-
-def estimate(block: Array, windows: Array, count: int) -> tuple[Array, Array]:
-    """Scores for `count` blocks from their members' windows, and how many independent members each amounts to."""
-    cells = (block[:, None] * WIDTH + np.arange(WIDTH)) * (STOP + 1) + windows
-    counts = np.bincount(cells.ravel(), minlength=count * WIDTH * (STOP + 1))
-    kinds = (counts.reshape(count, WIDTH, -1) > 0).sum(axis=2)
-    # Henikoff's weights: a member counts for less the more others share its residues.
-    weights = (1 / (counts[cells] * kinds[block])).sum(axis=1).repeat(WIDTH)
-    seen = np.bincount(cells.ravel(), weights, len(counts)).reshape(count, WIDTH, -1)[..., :STOP]
-    seen = seen / np.maximum(seen.sum(axis=2, keepdims=True), 1e-9)
-    diversity = kinds.mean(axis=1)
-    trust = np.maximum(diversity - 1, 0)[:, None, None]
-    frequencies = (trust * seen + PSEUDOCOUNTS * seen @ SUBSTITUTIONS) / (trust + PSEUDOCOUNTS)
-    return np.log2(np.maximum(frequencies / BACKGROUND, 2**-6)).astype(np.float16), diversity
 
 
 def discover(texts: list[bytes], groups: Array, rng: np.random.Generator) -> Table:

@@ -33,7 +33,9 @@ def decode(probabilities: Array, tree: Tree, threshold: float) -> tuple[list[str
     for depth in range(int(tree.depth.max())):
         children = np.where(tree.parent == node[:, None], probabilities, -1)
         best = children.argmax(axis=1)
-        descends = children[rows, best] >= threshold
+        # A node's children need not be all of it: an animal's Gypsy is of no plant lineage.
+        unnamed = np.where(depth, probability, 0) - children.clip(0).sum(axis=1)
+        descends = children[rows, best] >= np.maximum(threshold, unnamed - 1e-9)
         probability = np.where(descends | (depth == 0), children[rows, best], probability)
         node = np.where(descends, best, node)
     return [tree.paths[at] if at >= 0 else UNKNOWN for at in node], probability

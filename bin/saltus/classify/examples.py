@@ -5,21 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from saltus.classify.batch import Batch, chunks
 from saltus.classify.limits import LONGEST, SHORTEST
+from saltus.classify.similarity import similarity_clusters
 from saltus.classify.taxonomy import Taxonomy
 from saltus.dna import NORMALIZE
 from saltus.errors import InputError
 from saltus.formats import text
 from saltus.formats.fasta import family_name, read_fasta
 from saltus.progress import log
-from saltus.table import Array, run_starts
-
-SKETCH_RATE = 16  # one word in this many
-LINKING_SHARE = 0.1  # of the smaller sketch; sequences 87% identical share about that much
+from saltus.table import Array
 
 
 @dataclass(frozen=True)
@@ -70,30 +65,6 @@ def _read_label_table(table: Path, taxonomy: Taxonomy) -> dict[str, tuple[str | 
         if rows.setdefault(row["id"], entry) != entry:
             raise InputError(f"{table}, line {number}: {row['id']} already has another label. Give each id one.")
     return rows
-
-
-def similarity_clusters(sequences: list[bytes]) -> Array:
-    """Sequences that share much of a sample of their 16-mers get one number."""
-    sketches = []
-    for rows in chunks(sequences):
-        batch = Batch(sequences[rows])
-        places, words, _ = batch.words(range(16))
-        kept = words * np.uint32(2654435761) < 2**32 // SKETCH_RATE
-        sketches.append(words[kept].astype(np.int64) << 24 | (batch.owner[places[kept]] + rows.start))
-    entries = np.sort(np.concatenate(sketches))
-    entries = entries[run_starts(entries)]
-    words, owners = entries >> 24, entries & (2**24 - 1)
-    # Each holder of a word is paired with the first and with the previous holder, which keeps the pairs linear.
-    first = np.maximum.accumulate(np.where(run_starts(words), np.arange(len(words)), 0))
-    later = np.flatnonzero(~run_starts(words))
-    far = later[first[later] < later - 1]
-    pairs = np.concatenate([owners[later - 1] << 24 | owners[later], owners[first[far]] << 24 | owners[far]])
-    pairs, shared = np.unique(pairs, return_counts=True)
-    one, other = pairs >> 24, pairs & (2**24 - 1)
-    sizes = np.bincount(owners, minlength=len(sequences))
-    linked = shared >= np.maximum(LINKING_SHARE * np.minimum(sizes[one], sizes[other]), 2)
-    graph = coo_array((np.ones(linked.sum()), (one[linked], other[linked])), shape=(len(sequences),) * 2)
-    return connected_components(graph, directed=False)[1]
 
 
 def group_examples(examples: list[Example], by: str) -> Array:

@@ -9,6 +9,7 @@ from saltus.classify import blocks, words
 from saltus.classify.batch import Batch, chunks
 from saltus.classify.blocks import NO_BLOCKS, Blocks
 from saltus.classify.examples import Example
+from saltus.classify.profiles import estimate
 from saltus.classify.taxonomy import UNKNOWN, Tree, cut
 from saltus.classify.words import NO_WORDS, WordTable, WordVotes
 from saltus.progress import Progress
@@ -112,7 +113,7 @@ class Study:
             numbers, block = np.unique(members.block, return_inverse=True)
             if len(numbers):
                 found = found.joined(
-                    Blocks(blocks.estimate(block, members.window, len(numbers))[0], np.full(len(numbers), node))
+                    Blocks(estimate(block, members.window, len(numbers))[0], np.full(len(numbers), node))
                 )
         return found
 

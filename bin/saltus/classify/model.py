@@ -13,6 +13,7 @@ from saltus.classify.decode import log_probabilities
 from saltus.classify.networks.base import Network
 from saltus.classify.networks.create import Create, CreateCnn, CreateRnn
 from saltus.classify.networks.default import DefaultNetwork
+from saltus.classify.networks.inpactor import InpactorCnn, InpactorFnn
 from saltus.classify.networks.teclass2 import TEclass2
 from saltus.classify.taxonomy import Tree
 from saltus.errors import InputError
@@ -25,6 +26,8 @@ NETWORKS: dict[str, type[Network]] = {
     "create": Create,
     "create-cnn": CreateCnn,
     "create-rnn": CreateRnn,
+    "inpactor-fnn": InpactorFnn,
+    "inpactor-cnn": InpactorCnn,
 }
 ARRAYS = "network.npz"
 
@@ -59,10 +62,15 @@ class Classifier:
     def tree(self) -> Tree:
         return self.network.tree
 
+    @property
+    def spellings(self) -> dict[str, dict[str, str]]:
+        """Each class's RepeatMasker name and Wicker code."""
+        return self.card["classes"]
+
     def predict(self, sequences: Sequence[bytes]) -> Array:
         """The calibrated probability of each node."""
         logits = logits_of(self.network, sequences).double() / self.network.temperature.item()
-        return log_probabilities(logits, self.tree).exp().numpy()
+        return log_probabilities(logits, self.network.tree).exp().numpy()
 
     def save(self, folder: Path) -> None:
         arrays = {f"weights/{name}": tensor.cpu().numpy() for name, tensor in self.network.state_dict().items()}

@@ -8,10 +8,11 @@ import numpy as np
 from saltus.classify.decode import decode
 from saltus.classify.limits import refusal
 from saltus.classify.model import Classifier
-from saltus.classify.results import TABLES, Entry, in_parts, read_entries, write_library, write_row
+from saltus.classify.results import TABLES, Entry, in_parts, read_entries, write_library
 from saltus.classify.taxonomy import SUPERFAMILY, UNKNOWN
 from saltus.dna import NORMALIZE
 from saltus.errors import InputError
+from saltus.formats.text import write_row
 from saltus.progress import Progress, log
 from saltus.table import Array
 
@@ -51,7 +52,7 @@ def _classify(
     paths, guesses = (
         [UNKNOWN if note else path for path, note in zip(calls, notes, strict=True)] for calls in (paths, guesses)
     )
-    spellings = classifier.card["classes"] | {UNKNOWN: {"repeatmasker": UNKNOWN, "wicker": ""}}
+    spellings = classifier.spellings | {UNKNOWN: {"repeatmasker": UNKNOWN, "wicker": ""}}
     columns = {
         "id": [entry.name for entry in part],
         "path": paths,

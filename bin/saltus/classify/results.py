@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from itertools import count
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from saltus.errors import InputError
 from saltus.formats.fasta import read_fasta, write_fasta
@@ -39,11 +39,6 @@ def in_parts(entries: Iterable[Entry], bases: int = BASES_PER_PART) -> Iterator[
             part, size = [], 0
     if part:
         yield part
-
-
-def write_row(out: IO[str], cells: Iterable[str]) -> None:
-    """An apostrophe keeps a spreadsheet from taking a name for a formula or a quotation."""
-    out.write("\t".join(f"'{cell}" if cell.startswith(("=", "+", "-", "@", '"')) else cell for cell in cells) + "\n")
 
 
 def write_library(fasta: Path, folder: Path) -> None:

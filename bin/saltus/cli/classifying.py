@@ -9,13 +9,16 @@ from typer import Argument, Option
 
 from saltus.assets import asset
 from saltus.classify.limits import DEFAULT_THRESHOLD
+from saltus.cli.options import Outdir
 from saltus.errors import InputError
 
 if TYPE_CHECKING:
     from saltus.classify.model import Classifier
 
 Device = StrEnum("Device", ["auto", "cpu", "cuda"])
-NetworkName = StrEnum("NetworkName", ["default", "teclass2", "create", "create-cnn", "create-rnn"])
+NetworkName = StrEnum(
+    "NetworkName", ["default", "teclass2", "create", "create-cnn", "create-rnn", "inpactor-fnn", "inpactor-cnn"]
+)
 Size = StrEnum("Size", ["small", "paper"])
 Split = StrEnum("Split", ["cluster", "species"])
 Model = Annotated[Path | None, Option(help="Folder of a trained classifier. [default: the shipped one]")]
@@ -25,35 +28,42 @@ SHIPPED = "models/classifier"
 
 
 def _start_torch(threads: int | None) -> None:
-    if not all(importlib.util.find_spec(name) for name in ("torch", "matplotlib")):
+    if not importlib.util.find_spec("torch"):
         raise InputError("Classifying needs PyTorch. In a clone of Saltus, run: pip install '.[classify]'")
     import torch
 
     torch.set_num_threads(threads or torch.get_num_threads())
 
 
-def _load(model: Path | None, device: str, threads: int | None) -> "Classifier":
+def _load(model: Path | None, device: str, threads: int | None, lineages: Path | None = None) -> "Classifier":
+    """The shipped classifier goes on to plant lineages, and a user's does if it is given their model."""
     _start_torch(threads)
     from saltus.classify.model import choose_device, load_classifier
+    from saltus.ltr.model import load_lineage_model
+    from saltus.ltr.refine import with_lineages
 
-    return load_classifier(model or asset(SHIPPED), choose_device(device))
+    classifier = load_classifier(model or asset(SHIPPED), choose_device(device))
+    return with_lineages(classifier, load_lineage_model(lineages)) if lineages or not model else classifier
 
 
 def classify(
     fasta: Annotated[Path, Argument(help="TE consensus sequences, as FASTA.")],
-    outdir: Annotated[Path, Option(help="Folder for the results.")],
+    outdir: Outdir,
     model: Model = None,
     threshold: Annotated[
         float, Option(min=0, max=1, help="Probability needed to go a level deeper.")
     ] = DEFAULT_THRESHOLD,
     attributions: Annotated[bool, Option("--attributions", help="With a CREATE model, say what decided.")] = False,
+    lineages: Annotated[
+        Path | None, Option(help="Folder of the lineage model, to add plant lineages to --model.")
+    ] = None,
     device: DeviceOption = Device.auto,
     threads: Threads = None,
 ) -> None:
     """Classify TE consensus sequences, and write them as a library for RepeatMasker."""
     from saltus.files import staged
 
-    classifier = _load(model, device, threads)
+    classifier = _load(model, device, threads, lineages)
     from saltus.classify.predict import classify_file
 
     with staged(outdir, (fasta,)) as folder:

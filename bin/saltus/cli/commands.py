@@ -1,21 +1,17 @@
 """The `saltus` command."""
 
 import json
-import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from saltus import __version__
-from saltus.cli import classifying, new_app, with_free_settings
+from saltus.cli import classifying, curating, new_app, with_free_settings
+from saltus.cli.options import DEFAULT_THREADS, Outdir, Reference, Threads
 from saltus.settings import FreeSettings, Method
 
 app = new_app()
-Outdir = Annotated[Path, Option(help="Folder for the results.")]
-Reference = Annotated[Path, Option(help="Reference genome, as FASTA.")]
-Threads = Annotated[int, Option(min=1, help="Processor cores to use.")]
-DEFAULT_THREADS = min(os.cpu_count() or 1, 4)
 
 
 def _print_version(asked: bool) -> None:
@@ -94,4 +90,6 @@ def simulate(
 
 
 for command in (classifying.classify, classifying.train_classifier, classifying.serve):
+    app.command()(command)
+for command in (curating.curate_ltr, curating.compare_datasets):
     app.command()(command)

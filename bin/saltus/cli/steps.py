@@ -147,3 +147,37 @@ def gather_classes(fasta: Path, parts: list[Path]) -> None:
     from saltus.classify.results import gather
 
     gather(fasta, parts, _new_folder("classified"))
+
+
+def check_genomes(sheet: Path) -> None:
+    from saltus.ltr.candidates import read_sheet
+
+    Path("genomes.json").write_text(json.dumps([genome._asdict() for genome in read_sheet(sheet)]))
+
+
+def screen_ltr(
+    fasta: Path,
+    model: Path,
+    species: str = "",
+    plant_family: str = "",
+    source: str = "",
+    profiles: Path | None = None,
+    profile_labels: Path | None = None,
+    class2_library: Path | None = None,
+    threads: int = 1,
+) -> None:
+    from saltus.ltr.candidates import Genome
+    from saltus.ltr.curate import screen_genomes, write_screened
+    from saltus.ltr.model import load_lineage_model
+
+    genome, lineages = (
+        Genome(str(fasta), species, plant_family, source),
+        load_lineage_model(model, profiles, profile_labels),
+    )
+    write_screened(Path("screened.json.gz"), screen_genomes([genome], lineages, class2_library, HERE, threads))
+
+
+def build_ltr_library(screened: list[Path], threads: int = 1) -> None:
+    from saltus.ltr.curate import read_screened, write_libraries
+
+    write_libraries([element for path in screened for element in read_screened(path)], _new_folder("curated"), threads)

@@ -84,7 +84,7 @@ def _read_rows(path: Path, contigs: dict[str, int]) -> list[tuple[int, list[str]
 
 def _not_bed(path: Path, number: int) -> InputError:
     return InputError(
-        f"{path}, line {number} is not BED. Each row needs contig, start, end (whole numbers, no separators) and family."
+        f"{path}, line {number} is not BED. A row needs contig, start, end (whole numbers, no separators) and family."
     )
 
 

@@ -2,8 +2,9 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from xopen import xopen
 
@@ -59,3 +60,26 @@ def read_records(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, d
             yield line_number, dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
     if not header:
         raise InputError(f"{path} has no header line with the columns {', '.join(required)}. Add one.")
+
+
+def locate(name: str, sheet: Path) -> Path:
+    """A relative path may start at the sheet or at the current folder."""
+    found = {place.resolve(): place for place in (sheet.parent / name, Path(name)) if place.exists()}
+    if len(found) != 1:
+        problem = (
+            f"could be {' or '.join(map(str, found))}. Give the full path" if found else "does not exist. Check it"
+        )
+        raise InputError(f"{sheet}: {name} {problem}.")
+    return next(iter(found.values()))
+
+
+def write_row(out: IO[str], cells: Iterable[object]) -> None:
+    """An apostrophe keeps a spreadsheet from taking a name for a formula or a quotation."""
+    texts = (str(cell).replace("\t", " ") for cell in cells)
+    out.write("\t".join(f"'{text}" if text.startswith(("=", "+", "-", "@", '"')) else text for text in texts) + "\n")
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    with path.open("w", encoding="utf-8") as out:
+        for row in rows:
+            write_row(out, row)

@@ -16,6 +16,12 @@ Inputs = tuple[Tensor, ...]
 Sampler = Callable[[Array, np.random.Generator], Inputs]
 
 
+def flat_softmax(logits: Tensor, tree: Tree) -> Tensor:
+    """For a network with one softmax over all leaves: an inner node's logit is that of its leaves together."""
+    under = torch.as_tensor(tree.lineage.T & tree.is_leaf, device=logits.device)
+    return logits[:, None].masked_fill(~under, -torch.inf).logsumexp(2)
+
+
 class Network(nn.Module):
     """A tensor with `by_node` in its name has one row for each node, and follows the nodes when classes are added."""
 

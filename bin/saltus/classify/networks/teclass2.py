@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from saltus.classify.batch import CODES
 from saltus.classify.examples import Example
-from saltus.classify.networks.base import Inputs, Network
+from saltus.classify.networks.base import Inputs, Network, flat_softmax
 from saltus.classify.taxonomy import Taxonomy, Tree
 from saltus.table import Array
 
@@ -136,7 +136,4 @@ class TEclass2(Network):
         hubs = [hub for hub in self.config["hubs"] if hub < tokens.shape[1]]
         for layer in self.layers:
             states = layer(states, tokens != PADDING, hubs)
-        # One softmax over the groups: an inner node's logit is that of its groups together.
-        groups = self.head_by_node(self.norm(states[:, 0]))
-        under = torch.as_tensor(self.tree.lineage.T & self.tree.is_leaf, device=tokens.device)
-        return groups[:, None].masked_fill(~under, -torch.inf).logsumexp(2)
+        return flat_softmax(self.head_by_node(self.norm(states[:, 0])), self.tree)

@@ -1,0 +1,59 @@
+"""The commands for plant LTR retrotransposons."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from saltus.cli.options import DEFAULT_THREADS, Outdir, Threads
+from saltus.errors import InputError
+
+Profiles = Annotated[Path | None, Option(help="REXdb or GyDB profiles or proteins. [default: the shipped ones]")]
+ProfileLabels = Annotated[Path | None, Option(help="The classification table that goes with REXdb's FASTA.")]
+
+
+def curate_ltr(
+    outdir: Outdir,
+    fasta: Annotated[Path | None, Argument(help="Candidate elements of one genome, as FASTA.")] = None,
+    sheet: Annotated[Path | None, Option(help="Table of genomes: fasta, species, plant_family, source.")] = None,
+    species: Annotated[str, Option(help="Of the one FASTA.")] = "unknown",
+    plant_family: Annotated[str, Option(help="Of the one FASTA.")] = "unknown",
+    profiles: Profiles = None,
+    profile_labels: ProfileLabels = None,
+    class2_library: Annotated[Path | None, Option(help="Class II elements to look for inside candidates.")] = None,
+    threads: Threads = DEFAULT_THREADS,
+) -> None:
+    """Build a library of intact plant LTR retrotransposons, classified to lineage."""
+    if (fasta is None) == (sheet is None):
+        raise InputError("Give either one FASTA file, or --sheet.")
+    from saltus.files import staged
+    from saltus.formats.text import locate
+    from saltus.ltr.candidates import Genome, read_sheet
+    from saltus.ltr.curate import screen_genomes, write_libraries
+    from saltus.ltr.model import load_lineage_model
+
+    genomes = [Genome(str(fasta), species, plant_family)]
+    if sheet:
+        genomes = [genome._replace(fasta=str(locate(genome.fasta, sheet))) for genome in read_sheet(sheet)]
+    model = load_lineage_model(None, profiles, profile_labels)
+    with staged(outdir, (sheet, class2_library, *(Path(genome.fasta) for genome in genomes))) as folder:
+        write_libraries(screen_genomes(genomes, model, class2_library, outdir, threads), folder, threads)
+
+
+def compare_datasets(
+    fasta: Annotated[list[Path], Argument(help="Two or more data sets, labelled in their headers.")],
+    outdir: Outdir,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same subsets and folds.")] = 1,
+) -> None:
+    """Test whether eight alignment-free learners do better on some data sets than on others."""
+    if len(set(fasta)) < 2:
+        raise InputError("Give two or more FASTA files to compare.")
+    from saltus.assets import asset
+    from saltus.classify.examples import read_examples
+    from saltus.classify.taxonomy import Taxonomy
+    from saltus.files import staged
+    from saltus.ltr.compare import compare_sets
+
+    taxonomy = Taxonomy(asset("taxonomy.tsv"))
+    with staged(outdir, tuple(fasta)) as folder:
+        compare_sets({str(path): read_examples(path, None, taxonomy) for path in fasta}, folder, seed)

@@ -1,0 +1,1 @@
+"""Plant LTR retrotransposons: their domains and lineages, and curating a library of them, after InpactorDB."""
