@@ -13,7 +13,7 @@ from ltr_common import DATA, GROUPS, Element, model_without, study, whole_elemen
 from pyhmmer import plan7
 
 from saltus.dna import reverse_complement
-from saltus.ltr.candidates import Candidate
+from saltus.formats.library import Entry
 from saltus.ltr.domains import Locator, find_domains
 from saltus.ltr.screen import screen
 from saltus.ltr.termini import find_ltrs
@@ -106,7 +106,7 @@ def main() -> None:
                 ("a shorter class II element", "nested_class_II", nested(sequence, short)),
             ]
         made = [(damage, reason, sequence) for damage, reason, sequence in cases if sequence]
-        screened = screen([Candidate("", sequence) for _, _, sequence in made], model, None, 2)
+        screened = screen([Entry("", sequence) for _, _, sequence in made], model, None, 2)
         for (damage, reason, _), result in zip(made, screened, strict=True):
             results[damage].append((bool(result["reasons"]), reason in result["reasons"]))
     header("damage", "elements", "rejected", "by its own filter")

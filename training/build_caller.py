@@ -13,17 +13,11 @@ from pathlib import Path
 from samples import SAMPLES, build_sample
 
 from saltus.calling.forest import shipped_model
-from saltus.evidence.scan import scan
-from saltus.evidence.store import Evidence
 from saltus.files import scratch
-from saltus.formats.fasta import prepare_reference, read_library
 from saltus.formats.truth import Truth, read_truth
-from saltus.library.annotate import reference_copies
-from saltus.library.matcher import Matcher
-from saltus.sample.candidates import find_candidates
-from saltus.sample.features import Features, extract_features
+from saltus.sample.features import Features
+from saltus.sample.run import Caller, Job
 from saltus.sample.train import Settings, train
-from saltus.settings import FreeSettings
 
 TRAINING_DATA = {
     "reads": f"{SAMPLES} samples from Saltus's simulator (training/samples.py); no real reads",
@@ -45,14 +39,10 @@ def labelled_sample(number: int, data: Path, workdir: Path) -> tuple[Features, l
     if not (folder / "design.txt").exists():
         build_sample(number, data, folder)
     with scratch(folder) as work:
-        genome = prepare_reference(folder / "reference.fa", work / "reference.fa")
-        matcher = Matcher(read_library(folder / "library.fa"), work)
         # A third of the samples go without an annotation, as many users do.
-        copies = reference_copies(genome, matcher, folder / "reference_tes.bed" if number % 3 else None, threads=1)
-        scan([folder / "reads.bam"], genome, folder.name, work, 1, FreeSettings())
-        evidence = Evidence(work)
-        candidates = find_candidates(evidence, genome, matcher, copies, FreeSettings(), work, threads=1)
-        features = extract_features(evidence, candidates, genome, threads=1)
+        job = Job(folder / "reference.fa", folder / "library.fa", folder / "reference_tes.bed" if number % 3 else None)
+        caller = Caller(job, [], work)
+        features = caller.features(caller.scan([folder / "reads.bam"], folder.name, work / "evidence"))
     return features, read_truth(folder / "truth.tsv")
 
 

@@ -9,7 +9,8 @@ import numpy as np
 from saltus.align.aligner import align, build_index
 from saltus.dna import NORMALIZE, reverse_complement
 from saltus.formats.annotation import Copy, read_annotation
-from saltus.formats.fasta import read_fasta, read_library
+from saltus.formats.fasta import read_fasta
+from saltus.formats.library import read_library
 from saltus.formats.text import read_lines
 from saltus.simulate.reads import Sequencing
 from saltus.simulate.sample import Design, simulate

@@ -25,10 +25,15 @@ def staged(outdir: Path, inputs: tuple[Path | None, ...] = ()) -> Iterator[Path]
     """A folder whose files move into `outdir` once the block has ended without error."""
     with scratch(outdir) as folder:
         yield folder
-        results = sorted(folder.iterdir())
+        results = sorted(path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
         protected = {path.resolve() for path in inputs if path}
         for result in results:
-            if (target := outdir / result.name).resolve() in protected:
+            if (target := outdir / result).resolve() in protected:
                 raise InputError(f"The result would overwrite the input {target}. Choose another output folder.")
         for result in results:
-            result.replace(outdir / result.name)
+            (folder / result).replace(new_folder((outdir / result).parent) / result.name)
+
+
+def new_folder(path: Path) -> Path:
+    path.mkdir(parents=True, exist_ok=True)
+    return path

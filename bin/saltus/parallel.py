@@ -1,12 +1,16 @@
-"""The worker pool's one pattern."""
+"""The worker pool's two patterns."""
 
+import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_inherited: Callable[[Any], Any]
 
 
 def ordered_map(
@@ -23,7 +27,19 @@ def ordered_map(
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(executor.submit(function, item))
-            if len(pending) > workers + 1:
+            if len(pending) > 2 * workers:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def forked_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """For work that holds the GIL. The workers share whatever `function` refers to, such as an index."""
+    global _inherited
+    _inherited = function
+    pool = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("fork"))
+    return ordered_map(_call_inherited, items, workers, pool)
+
+
+def _call_inherited(item: Any) -> Any:
+    return _inherited(item)

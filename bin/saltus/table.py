@@ -35,6 +35,9 @@ class Table:
     def assign(self, **columns: Array) -> Table:
         return Table(**(self.columns | columns))
 
+    def without(self, *names: str) -> Table:
+        return Table(**{name: column for name, column in self.columns.items() if name not in names})
+
     def sort(self, *names: str) -> Table:
         return self[np.lexsort([self.columns[name] for name in reversed(names)])]
 

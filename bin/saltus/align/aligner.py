@@ -1,11 +1,9 @@
 """Trim with cutadapt, align with minibwa, then sort and mark duplicates with samtools."""
 
-import multiprocessing
 import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -19,15 +17,13 @@ from saltus.align.sam import pair_records
 from saltus.errors import InputError, reading
 from saltus.files import scratch, staged
 from saltus.formats.samtools import samtools
-from saltus.parallel import ordered_map
+from saltus.parallel import forked_map
 from saltus.progress import Progress
 
 INDEX_NAME = "reference"
 PAIRS_PER_BATCH = 5000
 ADAPTERS = ("AGATCGGAAGAGC", "CTGTCTCTTATACACATCT")  # TruSeq and Nextera
 SORT_MEMORY = "768M"
-
-_index: minibwa.Index  # set before the workers fork, so that they share one copy
 
 
 class InsertSize(NamedTuple):
@@ -61,17 +57,16 @@ def _load_index(index: Path) -> minibwa.Index:
 
 def align(lanes: list[tuple[Path, Path]], index: Path, sample: str, bam: Path, threads: int) -> None:
     """Write `bam` and its index. Each lane is a read group with an insert size of its own."""
-    global _index
-    _index = _load_index(index)
+    loaded = _load_index(index)
     with scratch(bam.parent) as work, staged(bam.parent) as results:
         unmarked = work / "unmarked.bam"
         sort = samtools("sort", "-u", "-m", SORT_MEMORY, "-T", work / "sort", "-o", unmarked, "-")
         with subprocess.Popen(sort, stdin=subprocess.PIPE) as sorter:
             assert sorter.stdin
-            sorter.stdin.write(_header(sample, len(lanes)).encode())
+            sorter.stdin.write(_header(loaded, sample, len(lanes)).encode())
             progress = Progress(f"Aligning {sample}", "read pairs")
             for number, lane in enumerate(lanes, 1):
-                for pairs, records in _align_lane(lane, str(number), threads):
+                for pairs, records in _align_lane(loaded, lane, str(number), threads):
                     sorter.stdin.write(records)
                     progress.advance(pairs)
         if sorter.returncode:
@@ -81,21 +76,22 @@ def align(lanes: list[tuple[Path, Path]], index: Path, sample: str, bam: Path, t
         subprocess.run(samtools("markdup", *options, unmarked, results / bam.name), check=True)
 
 
-def _header(sample: str, lanes: int) -> str:
+def _header(index: minibwa.Index, sample: str, lanes: int) -> str:
     lines = ["@HD\tVN:1.6\tSO:unsorted"]
-    lines += [f"@SQ\tSN:{name}\tLN:{length}" for name, length in _index.contigs()]
+    lines += [f"@SQ\tSN:{name}\tLN:{length}" for name, length in index.contigs()]
     lines += [f"@RG\tID:{lane}\tSM:{sample}" for lane in range(1, lanes + 1)]
     return "\n".join([*lines, f"@PG\tID:saltus\tPN:saltus\tVN:{__version__}\n"])
 
 
-def _align_lane(lane: tuple[Path, Path], read_group: str, threads: int) -> Iterator[tuple[int, bytes]]:
+def _align_lane(
+    index: minibwa.Index, lane: tuple[Path, Path], read_group: str, threads: int
+) -> Iterator[tuple[int, bytes]]:
     batches = _trimmed_batches(lane, threads)
     first = next(batches, None)
     if first is None:
         raise InputError(f"{lane[0]} holds no reads. Check that the file was copied whole.")
-    work = partial(_align_batch, insert=_estimate_insert_size(first), read_group=read_group)
-    pool = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("fork"))
-    return ordered_map(work, chain([first], batches), threads, pool)
+    work = partial(_align_batch, index=index, insert=_estimate_insert_size(index, first), read_group=read_group)
+    return forked_map(work, chain([first], batches), threads)
 
 
 def _trimmed_batches(lane: tuple[Path, Path], threads: int) -> Iterator[bytes]:
@@ -124,11 +120,11 @@ def _pairs(batch: bytes) -> Iterator[tuple[str, str, str, str, str]]:
     return zip(names, lines[1::8], lines[3::8], lines[5::8], lines[7::8], strict=False)
 
 
-def _estimate_insert_size(batch: bytes) -> InsertSize:
+def _estimate_insert_size(index: minibwa.Index, batch: bytes) -> InsertSize:
     options = minibwa.Opts("sr")
     options.set_paired(False)
     names, firsts, _, seconds, _ = map(list, zip(*_pairs(batch), strict=True))
-    hits = [minibwa.map_many(_index, options, names, [bases or "N" for bases in mates]) for mates in (firsts, seconds)]
+    hits = [minibwa.map_many(index, options, names, [bases or "N" for bases in mates]) for mates in (firsts, seconds)]
     sizes = []
     for one, two in zip(*hits, strict=True):
         if one and two and min(one[0].mapq, two[0].mapq) >= 20 and one[0].contig == two[0].contig:
@@ -142,12 +138,12 @@ def _estimate_insert_size(batch: bytes) -> InsertSize:
     return InsertSize(round(median), round(spread / 1.35), 1, round(upper + 3 * spread))
 
 
-def _align_batch(batch: bytes, insert: InsertSize, read_group: str) -> tuple[int, bytes]:
+def _align_batch(batch: bytes, index: minibwa.Index, insert: InsertSize, read_group: str) -> tuple[int, bytes]:
     options = minibwa.Opts("sr")
     options.set_paired(True)
     options.set_pe_insert_size(*insert)
     records = []
     for name, bases1, qualities1, bases2, qualities2 in _pairs(batch):
-        hits1, hits2 = minibwa.map_pair(_index, options, name, bases1 or "N", name, bases2 or "N")
+        hits1, hits2 = minibwa.map_pair(index, options, name, bases1 or "N", name, bases2 or "N")
         records.append(pair_records(name, [(bases1, qualities1, hits1), (bases2, qualities2, hits2)], read_group))
     return len(records), "".join(records).encode()

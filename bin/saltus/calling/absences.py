@@ -2,32 +2,28 @@
 
 import numpy as np
 
-from saltus.calling.copies import Copies
+from saltus.calling.copies import SHORTEST_COPY
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
 from saltus.dna import BASES, WORD
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Evidence, Summary
-from saltus.table import Array, Groups, Table, between, ratio, run_starts
+from saltus.table import Array, Groups, Table, between, ratio
 
-SHORTEST_COPY = 100
 TOLERANCE = 100  # between an annotated end and the true junction
-LONGEST_JOINT = 100  # between annotated parts of one element
 CLIP_BASES = 12
 ODD_INSERT = 3.5  # in standard deviations
 
 
-def find_absences(links: Table, copies: Copies, evidence: Evidence, genome: Genome) -> Table:
-    """Copies with a pair or a clipped read that joins their two flanks, with the junctions that such reads show."""
-    sites = _elements(copies.table)
-    summary = evidence.summary
+def find_absences(links: Table, sites: Table, summary: Summary, genome: Genome) -> Table:
+    """Elements with a pair or a clipped read that joins their two flanks, with the junctions that such reads show."""
     site, row = between(links.junction, sites.start - summary.longest_insert, sites.start + TOLERANCE)
     near = links[row]
     facing = ~near.is_clip & (near.side == LEFT) & ~near.flip & (near.target >= sites.end[site] - TOLERANCE)
     healed = near.target + near.target_span - near.start - (sites.end - sites.start)[site]
     bridges = Groups(site, len(sites)).sum(facing & (healed <= summary.longest_insert + TOLERANCE))
 
-    jumps = _jumps(sites, links[links.is_clip & (links.piece_end - links.piece_start >= CLIP_BASES)], genome)
+    jumps = find_jumps(sites, links, genome)
     groups = Groups(jumps.site, len(sites))
     length, _ = groups.vote(jumps.end - jumps.start, np.ones(len(jumps)))
     agrees = np.abs(jumps.end - jumps.start - length[jumps.site]) <= 3
@@ -46,21 +42,9 @@ def find_absences(links: Table, copies: Copies, evidence: Evidence, genome: Geno
     return sites[sites.strength > 0].sort("start", "end")
 
 
-def _elements(copies: Table) -> Table:
-    """Each copy, and each run of adjoining copies of one family and strand, which may be one element in parts."""
-    parts = copies.sort("family", "strand", "start")
-    opens = run_starts(parts.family, parts.strand)
-    opens[1:] |= parts.start[1:] - parts.end[:-1] > LONGEST_JOINT
-    runs = Groups(np.cumsum(opens) - 1, int(opens.sum()))
-    everything = np.ones(len(parts), bool)
-    joined = parts[opens].assign(end=runs.max(parts.end, everything).astype(np.int64))[runs.sum(everything) > 1]
-    elements = Table.concat([copies, joined]).sort("start", "end")
-    return elements[run_starts(elements.start, elements.end) & (elements.end - elements.start >= SHORTEST_COPY)]
-
-
-def _jumps(sites: Table, clips: Table, genome: Genome) -> Table:
+def find_jumps(sites: Table, links: Table, genome: Genome) -> Table:
     """The deletions implied by clips at one end of a copy that read on at its other end."""
-    jumps = []
+    clips, jumps = links[links.is_clip & (links.piece_end - links.piece_start >= CLIP_BASES)], []
     shifts = np.arange(2 * WORD - 2, 2 * (WORD - CLIP_BASES) - 2, -2, dtype=np.uint32)
     for side, here, there in ((LEFT, sites.start, sites.end), (RIGHT, sites.end, sites.start)):
         own = clips[clips.side == side]
@@ -70,14 +54,14 @@ def _jumps(sites: Table, clips: Table, genome: Genome) -> Table:
         clipped, which = np.unique(site, return_inverse=True)
         firsts = there[clipped] - TOLERANCE - CLIP_BASES
         flanks = genome.fetch(firsts, there[clipped] + TOLERANCE + CLIP_BASES)
-        columns = (site, own.junction[row], words, which, firsts[which])
-        for number, junction, word, flank, first in zip(*(column.tolist() for column in columns), strict=True):
+        columns = (site, own.junction[row], own.faces_junction[row], words, which, firsts[which])
+        for number, junction, faces, word, flank, first in zip(*(column.tolist() for column in columns), strict=True):
             if (at := flanks[flank].find(word)) >= 0 and at == flanks[flank].rfind(word):
                 landing = first + at
                 start, end = (junction, landing) if side == LEFT else (landing + CLIP_BASES, junction)
                 if end - start >= SHORTEST_COPY // 2:
-                    jumps.append((number, side, start, end))
-    return Table.from_rows(jumps, site=np.int64, side=np.int8, start=np.int64, end=np.int64)
+                    jumps.append((number, side, start, end, faces))
+    return Table.from_rows(jumps, site=np.int64, side=np.int8, start=np.int64, end=np.int64, faces_junction=bool)
 
 
 def absence_features(
@@ -109,7 +93,7 @@ def absence_features(
             | prefixed("crossing", flanks.crossing(edge - outward * 15, edge - outward * 15))
         )
     left, right = sides
-    bridges = _bridges(sites, flanks, summary)
+    bridges = find_bridges(sites, flanks, summary)
     jumps = sites.left_jumps + sites.right_jumps
     supporting = bridges["pairs"] + jumps
     crossing = {
@@ -140,12 +124,11 @@ def absence_features(
         "supporting": supporting,
         "opposing": np.rint(crossing["clean_pairs"]),
         "split_reads": jumps,
-        "allele_fraction": features["by_pairs_share"],
     }
     return description, features
 
 
-def _bridges(sites: Table, flanks: Flanks, summary: Summary) -> dict[str, Array]:
+def find_bridges(sites: Table, flanks: Flanks, summary: Summary) -> dict[str, Array]:
     """Pairs with a read in each flank, whose size is ordinary only if the copy is gone."""
     reads, groups = flanks.reads, flanks.groups
     start, end = sites.start[reads.site], sites.end[reads.site]

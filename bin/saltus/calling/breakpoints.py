@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from saltus.calling.discover import SLACK
 from saltus.calling.support import links_near
-from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.links import LEFT, RIGHT, SLACK
 from saltus.evidence.store import Summary
 from saltus.table import Array, Groups, Table, between, pick, run_starts
 

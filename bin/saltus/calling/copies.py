@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from saltus.table import Array, Table, pick
+from saltus.table import Array, Groups, Table, pick, run_starts
 
 FAR = 5000
+SHORTEST_COPY = 100
+LONGEST_JOINT = 100  # between annotated parts of one element
 
 
 class Copies:
@@ -14,6 +16,18 @@ class Copies:
         self.table = table
         self._any = _Intervals(table.start, table.end)
         self._by_family = _Intervals(table.family << 40 | table.start, table.family << 40 | table.end)
+
+    @property
+    def elements(self) -> Table:
+        """Each copy, and each run of adjoining copies of one family and strand, which may be one element in parts."""
+        parts = self.table.sort("family", "strand", "start")
+        opens = run_starts(parts.family, parts.strand)
+        opens[1:] |= parts.start[1:] - parts.end[:-1] > LONGEST_JOINT
+        runs = Groups(np.cumsum(opens) - 1, int(opens.sum()))
+        everything = np.ones(len(parts), bool)
+        joined = parts[opens].assign(end=runs.max(parts.end, everything).astype(np.int64))[runs.sum(everything) > 1]
+        elements = Table.concat([self.table, joined]).sort("start", "end")
+        return elements[run_starts(elements.start, elements.end) & (elements.end - elements.start >= SHORTEST_COPY)]
 
     def family_at(self, places: Array) -> Array:
         """The family of a copy that covers each place, or -1."""

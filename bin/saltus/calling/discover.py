@@ -3,26 +3,11 @@
 import numpy as np
 
 from saltus.calling.hits import ALIGNED
-from saltus.evidence.links import LEFT
 from saltus.evidence.store import Summary
 from saltus.table import Array, Groups, Table, between, run_starts
 
-SLACK = 35  # how far a target-site duplication or deletion may part the two junctions
 LEAST_WEIGHT = 1.4  # more than one well-placed link
 ROUNDS = 6  # the most candidates that one fragment length of the genome can hold
-
-
-def link_reach(links: Table, summary: Summary) -> Table:
-    """Add the stretch [low, high] in which each link allows the insertion to be, and its weight."""
-    longest = summary.longest_insert - summary.read_length // 3
-    near = np.where(links.is_clip, SLACK, SLACK + 10)
-    far = np.where(links.is_clip, SLACK, np.maximum(longest - (links.end - links.start), SLACK))
-    left = links.side == LEFT
-    return links.assign(
-        low=links.junction - np.where(left, near, far),
-        high=links.junction + np.where(left, far, near),
-        weight=(0.3 + 0.7 * np.minimum(links.mapq, 20) / 20).astype(np.float32),
-    )
 
 
 def discover(links: Table, hits: Table, summary: Summary, least_weight: float = LEAST_WEIGHT) -> Table:

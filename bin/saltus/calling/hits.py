@@ -1,16 +1,11 @@
 """Hits: what each link's piece matches. With a library that is a family; without one, a place in the genome."""
 
-from functools import partial
-
 import numpy as np
 
 from saltus.calling.copies import Copies
 from saltus.dna import WORD
 from saltus.evidence.links import LEFT
-from saltus.evidence.pieces import Pieces, map_pieces
-from saltus.evidence.store import Evidence
 from saltus.library.matcher import SHORTEST_MATCH, Matcher
-from saltus.progress import Progress
 from saltus.table import Array, Groups, Table, run_starts
 
 ALIGNED, BY_WORD, BY_COPY, UNPLACED = range(4)  # how a hit was found
@@ -38,15 +33,9 @@ def new_hits(link: Array, **known: Array | int) -> Table:
     return Table(link=link.astype(np.int64), **columns)
 
 
-def library_hits(evidence: Evidence, links: Table, matcher: Matcher, copies: Copies, threads: int) -> Table:
+def library_hits(links: Table, matcher: Matcher, copies: Copies) -> Table:
     """Each link's best hit in each family, sorted by link and family."""
-    worthwhile = np.flatnonzero(links.piece_end - links.piece_start >= WORD)
-    progress = Progress("Matching reads to the library", "reads", len(worthwhile))
-    found = [_copy_hits(links, copies)]
-    for rows, hits in map_pieces(partial(_match, matcher=matcher), evidence, links, worthwhile, threads):
-        found.append(hits)
-        progress.advance(len(rows))
-    hits = Table.concat(found)
+    hits = Table.concat([_copy_hits(links, copies), *_match(links, matcher)])
     # Where the library knows a piece, the annotation's opinion is not needed.
     aligned = Groups(hits.link, len(links)).sum(hits.how == ALIGNED) > 0
     hits = hits[(hits.how == ALIGNED) | ~aligned[hits.link]]
@@ -56,24 +45,24 @@ def library_hits(evidence: Evidence, links: Table, matcher: Matcher, copies: Cop
     return hits[run_starts(hits.link, hits.family)]
 
 
-def _match(pieces: Pieces, matcher: Matcher) -> Table:
-    links, length = pieces.links, pieces.length
+def _match(links: Table, matcher: Matcher) -> list[Table]:
+    length = (links.piece_end - links.piece_start).astype(np.int64)
     long = np.flatnonzero(length >= SHORTEST_MATCH)
-    aligned = matcher.match([sequence.decode() for sequence in pieces.sequences(long)])
-    found = [_as_hits(aligned, long, ALIGNED, pieces)]
-    unaligned = np.bincount(long[aligned.query], minlength=len(links)) == 0
+    aligned = matcher.match([sequence.decode() for sequence in links.sequence[long]])
+    found = [_as_hits(aligned, long, ALIGNED, links)]
+    unaligned = (np.bincount(long[aligned.query], minlength=len(links)) == 0) & (length >= WORD)
     short = np.flatnonzero(unaligned & links.is_clip & ((length <= LONGEST_WORD_CLIP) | (links.tail > 0)))
-    for offsets in (np.zeros_like(length), length - WORD):
-        words = matcher.match_words(pieces.bases_at(offsets[:, None] + np.arange(WORD))[short], offsets[short])
-        found.append(_as_hits(words, short, BY_WORD, pieces))
-    return Table.concat(found)
+    for part, offsets in ((slice(WORD), np.zeros_like(short)), (slice(-WORD, None), length[short] - WORD)):
+        words = np.frombuffer(b"".join([sequence[part] for sequence in links.sequence[short]]), np.uint8)
+        found.append(_as_hits(matcher.match_words(words.reshape(-1, WORD), offsets), short, BY_WORD, links))
+    return found
 
 
-def _as_hits(matches: Table, queries: Array, how: int, pieces: Pieces) -> Table:
-    piece = queries[matches.query]
-    from_left, length = pieces.links.side[piece] == LEFT, pieces.length[piece]
+def _as_hits(matches: Table, queries: Array, how: int, links: Table) -> Table:
+    link = queries[matches.query]
+    from_left, length = links.side[link] == LEFT, links.piece_end[link] - links.piece_start[link]
     return new_hits(
-        pieces.rows[piece],
+        link,
         how=how,
         coverage=(matches.query_end - matches.query_start) / length,
         strand=np.where(matches.reverse, -1, 1),

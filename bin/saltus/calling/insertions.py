@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from saltus.calling.alleles import allele_fraction
 from saltus.calling.copies import Copies
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
 from saltus.calling.hits import ALIGNED, BY_COPY
@@ -153,11 +154,8 @@ def count_alleles(calls: Table) -> Table:
     by_reads = (calls.length < calls.insert_size) & (calls.split_reads > 0)
     supporting = np.where(by_reads, calls.split_reads, calls.supporting)
     opposing = np.where(by_reads, calls.opposing_reads, calls.opposing)
-    # An inserted haplotype has two junctions for reads to cross, and the reference one site.
-    per_junction = supporting / (1 + (calls.weaker_side > 0))
-    return calls.assign(
-        supporting=supporting, opposing=opposing, allele_fraction=ratio(per_junction, per_junction + opposing)
-    )
+    fraction = allele_fraction(supporting, opposing, 1 + (calls.weaker_side > 0))
+    return calls.assign(supporting=supporting, opposing=opposing, **fraction)
 
 
 def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Array, copies: Copies) -> dict[str, Array]:

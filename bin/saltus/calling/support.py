@@ -15,7 +15,7 @@ def links_near(links: Table, hits: Table, sites: Table, reach: int) -> Table:
     wanted = link << 24 | sites.family[site]
     place = np.searchsorted(keys, wanted)
     place[place == len(keys)] = -1
-    return links[link].assign(
+    return links.without("sequence")[link].assign(
         site=site,
         link=link,
         hit=np.where(pick(keys, place, -1) == wanted, place, -1),

@@ -1,6 +1,7 @@
 """The commands that classify consensus sequences."""
 
 import importlib.util
+import logging
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -68,6 +69,14 @@ def classify(
 
     with staged(outdir, (fasta,)) as folder:
         classify_file(fasta, classifier, threshold, attributions, folder)
+
+
+def classify_if_possible(fasta: Path, outdir: Path) -> Path | None:
+    if not importlib.util.find_spec("torch"):
+        logging.warning("Unclassified families stay so without PyTorch. To get it, run: pip install '.[classify]'")
+        return None
+    classify(fasta, outdir)
+    return outdir / "classification.tsv"
 
 
 def train_classifier(

@@ -1,6 +1,9 @@
 """The `saltus` command."""
 
 import json
+import shlex
+import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +15,15 @@ from saltus.cli.options import DEFAULT_THREADS, Outdir, Reference, Threads
 from saltus.settings import FreeSettings, Method
 
 app = new_app()
+Library = Annotated[Path | None, Option(help="TE consensus sequences, as FASTA.")]
+Annotation = Annotated[
+    Path | None,
+    Option(help="The reference's TEs, as BED, GFF3 or RepeatMasker .out. [default: found from the library]"),
+]
+MethodOption = Annotated[
+    Method | None, Option(case_sensitive=False, help="[default: both with a library, or else free]")
+]
+CallerModel = Annotated[Path | None, Option(help="Folder of a trained caller. [default: the shipped one]")]
 
 
 def _print_version(asked: bool) -> None:
@@ -30,25 +42,64 @@ def saltus(
 @app.command()
 @with_free_settings
 def call(
-    bam: Annotated[Path, Option(help="Paired reads of one sample, as BAM or CRAM.")],
+    bam: Annotated[list[Path], Option(help="Reads of one sample, as BAM or CRAM. Repeat it for more lanes.")],
     reference: Reference,
     outdir: Outdir,
     settings: FreeSettings,
-    library: Annotated[Path | None, Option(help="TE consensus sequences, as FASTA.")] = None,
-    annotation: Annotated[
-        Path | None, Option(help="The reference's TEs, as BED. [default: found from the library]")
-    ] = None,
-    method: Annotated[
-        Method | None, Option(case_sensitive=False, help="[default: both with a library, or else free]")
-    ] = None,
+    library: Library = None,
+    annotation: Annotation = None,
+    method: MethodOption = None,
     sample: Annotated[str | None, Option(help="Name of the sample. [default: the BAM's SM]")] = None,
-    model: Annotated[Path | None, Option(help="Folder of a trained caller. [default: the shipped one]")] = None,
+    ploidy: Annotated[str, Option(help="1, 2 or pool, with any exceptions: '2 chrX=1 chrY=1'.")] = "2",
+    model: CallerModel = None,
     threads: Threads = DEFAULT_THREADS,
 ) -> None:
     """Call one sample's TE insertions and missing reference TEs."""
-    from saltus.sample.run import call_sample
+    from saltus.formats.ploidy import parse_ploidy
+    from saltus.sample.run import Job, call_sample
 
-    call_sample(bam, reference, library, outdir, annotation, method, sample, model, settings, threads)
+    job = Job(reference, library, annotation, method, model, settings, threads)
+    call_sample(job, bam, sample, parse_ploidy(ploidy), outdir)
+
+
+@app.command()
+@with_free_settings
+def cohort(
+    samplesheet: Annotated[Path, Argument(help="Table with sample and bam, and optionally ploidy.")],
+    reference: Reference,
+    outdir: Outdir,
+    settings: FreeSettings,
+    library: Library = None,
+    annotation: Annotation = None,
+    sites: Annotated[Path | None, Option(help="VCF of sites to genotype, in place of finding them.")] = None,
+    method: MethodOption = None,
+    model: CallerModel = None,
+    threads: Threads = DEFAULT_THREADS,
+) -> None:
+    """Call many samples, genotype every site in each, and write a report."""
+    from saltus.cohort.run import call_cohort, find_samples
+    from saltus.files import staged
+    from saltus.report.write import write_report
+    from saltus.sample.run import Job
+
+    job, samples = Job(reference, library, annotation, method, model, settings, threads), find_samples(samplesheet)
+    with staged(
+        outdir, (samplesheet, sites, *job.inputs, *(bam for lanes, _, _ in samples for bam in lanes))
+    ) as folder:
+        call_cohort(job, samples, sites, classifying.classify_if_possible, folder)
+        write_report(folder, folder, {"command": shlex.join(["saltus", *sys.argv[1:]])} | asdict(settings))
+
+
+@app.command()
+def report(
+    results: Annotated[Path, Argument(help="Folder of a cohort, a classification, a curation or a model.")],
+) -> None:
+    """Write report.html into a folder of results."""
+    from saltus.files import staged
+    from saltus.report.write import write_report
+
+    with staged(results) as folder:
+        write_report(results, folder, {})
 
 
 @app.command()
@@ -76,15 +127,17 @@ def simulate(
     diversity: Annotated[float, Option(min=0, max=0.05, help="Small variants per base.")] = 0.003,
     error_rate: Annotated[float, Option(min=0, max=0.05, help="Sequencing errors per base.")] = 0.003,
     chimeras: Annotated[float, Option(min=0, max=0.2, help="Share of fragments that are chimeric.")] = 0.005,
+    samples: Annotated[int, Option(min=1, max=1000, help="More than one makes a cohort with a samplesheet.")] = 1,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same sample.")] = 1,
 ) -> None:
     """Simulate a diploid sample with known insertions: reference, library, annotation, reads and truth."""
-    from saltus.formats.fasta import read_library, read_start
+    from saltus.formats.fasta import read_start
+    from saltus.formats.library import read_library
     from saltus.simulate.reads import Sequencing
     from saltus.simulate.sample import Design, simulate
 
     run = Sequencing(depth, read_length, insert_size, error_rate=error_rate, chimeras=chimeras)
-    design = Design(seed, length, insertions=insertions, diversity=diversity, sequencing=run)
+    design = Design(seed, length, insertions=insertions, diversity=diversity, sequencing=run, samples=samples)
     sequence, entries = read_start(genome, length) if genome else None, read_library(library) if library else None
     simulate(design, outdir, sequence, entries, inputs=(genome, library))
 

@@ -34,7 +34,7 @@ def curate_ltr(
 
     genomes = [Genome(str(fasta), species, plant_family)]
     if sheet:
-        genomes = [genome._replace(fasta=str(locate(genome.fasta, sheet))) for genome in read_sheet(sheet)]
+        genomes = [row._replace(fasta=str(path)) for row in read_sheet(sheet) for path in locate(row.fasta, sheet)]
     model = load_lineage_model(None, profiles, profile_labels)
     with staged(outdir, (sheet, class2_library, *(Path(genome.fasta) for genome in genomes))) as folder:
         write_libraries(screen_genomes(genomes, model, class2_library, outdir, threads), folder, threads)

@@ -6,11 +6,12 @@ The piece is the anchor's clipped end or its discordant mate. `side` says where 
 import numpy as np
 
 from saltus.evidence.scan import SHORTEST_CLIP
-from saltus.evidence.store import HARD_LEFT, HARD_RIGHT, SPLIT
+from saltus.evidence.store import HARD_LEFT, HARD_RIGHT, SPLIT, Summary
 from saltus.formats import bam
 from saltus.table import Array, Table, pick
 
 LEFT, RIGHT = 0, 1
+SLACK = 35  # how far a target-site duplication or deletion may part the two junctions
 SHORTEST_ANCHOR = 30  # aligners report less only where they rescue a mate, and then mostly by chance
 
 
@@ -22,7 +23,12 @@ def find_links(signals: Table) -> Table:
     aligner put the piece, or -1.
     """
     is_second = signals.flag & bam.SECOND > 0
-    primary = _Primaries(signals, is_second)
+    primary, names = _Primaries(signals, is_second), signals.fragment
+    repeated = np.flatnonzero(np.diff(primary.keys) == 0)
+    if (signals.group[primary.rows[repeated]] != signals.group[primary.rows[repeated + 1]]).any():
+        # Lanes that each number their reads from one.
+        signals = signals.assign(fragment=names ^ signals.group)
+        primary = _Primaries(signals, is_second)
     links = Table.concat(
         [
             _pair_links(signals, primary, is_second),
@@ -39,6 +45,8 @@ def find_links(signals: Table) -> Table:
         row=pick(signals.row, links.source, -1),
         misaligned=anchors.misaligned,
         fragment=anchors.fragment,
+        name=names[links.anchor],
+        faces_junction=(anchors.flag & bam.PAIRED > 0) & ((anchors.flag & bam.REVERSE > 0) == links.side),
         start=anchors.start,
         end=end,
         junction=junction,
@@ -47,8 +55,21 @@ def find_links(signals: Table) -> Table:
         supplementary=anchors.flag & bam.SUPPLEMENTARY > 0,
         outer_clip=np.where(links.side == LEFT, anchors.clip_left, anchors.clip_right),
     )
-    del links.columns["anchor"], links.columns["source"]
-    return links.sort("junction", "side", "fragment")
+    links = links.without("anchor", "source")
+    return links[np.lexsort((links.fragment, links.junction << 1 | links.side))]
+
+
+def link_reach(links: Table, summary: Summary) -> Table:
+    """Add the stretch [low, high] in which each link allows the insertion to be, and its weight."""
+    longest = summary.longest_insert - summary.read_length // 3
+    near = np.where(links.is_clip, SLACK, SLACK + 10)
+    far = np.where(links.is_clip, SLACK, np.maximum(longest - (links.end - links.start), SLACK))
+    left = links.side == LEFT
+    return links.assign(
+        low=links.junction - np.where(left, near, far),
+        high=links.junction + np.where(left, far, near),
+        weight=(0.3 + 0.7 * np.minimum(links.mapq, 20) / 20).astype(np.float32),
+    )
 
 
 class _Primaries:

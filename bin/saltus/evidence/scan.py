@@ -1,5 +1,6 @@
 """The one pass over a sample's alignments."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
@@ -11,70 +12,62 @@ import pyarrow as pa
 
 from saltus.errors import InputError
 from saltus.evidence.axis import Axis
-from saltus.evidence.check import check_alignments
+from saltus.evidence.check import check_lanes
 from saltus.evidence.genome import Genome
 from saltus.evidence.mismatches import count_errors
+from saltus.evidence.sizes import READS_SAMPLED, Sizes, faces_mate, measure_sizes
 from saltus.evidence.store import DEPTH_BIN, HARD_LEFT, HARD_RIGHT, MATE_ELSEWHERE, SPLIT, EvidenceWriter, Summary
 from saltus.formats import bam
 from saltus.formats.parquet import to_arrow
-from saltus.formats.samplesheet import check_sample_name
 from saltus.parallel import ordered_map
 from saltus.progress import Progress
 from saltus.settings import FreeSettings
-from saltus.table import Array, Table
+from saltus.table import Array, Table, run_starts
 
 SHORTEST_CLIP = 8
-READS_SAMPLED = 100_000  # for the insert size, which must be known before a pair can be called discordant
-LONGEST_INSERT = 3000
-
-
-class Sizes(NamedTuple):
-    read_length: int
-    insert_size: float
-    insert_sd: float
-    longest_insert: int
+MOST_READS = 20_000  # that start in one bin of DEPTH_BIN bases, which is 15,000x; later ones are skipped
 
 
 class Batch(NamedTuple):
     reads: Table
     indels: Table
     signals: Table
-    sequences: tuple[Array, Array, Array]
+    records: pa.Array  # of the signals
+    counts: dict[str, int]
 
 
 def scan(
-    lanes: list[Path], reference: Path, sample: str | None, folder: Path, threads: int, free: FreeSettings | None = None
+    lanes: list[Path],
+    reference: Path,
+    sample: str | None,
+    folder: Path,
+    workdir: Path,
+    threads: int,
+    free: FreeSettings | None,
 ) -> None:
     """Write the evidence of one sample's BAM or CRAM files into `folder`. The mismatch filter runs only for `free`."""
     alignments = lanes[0]
-    contigs, samples = check_alignments(alignments, reference)
-    for lane in lanes[1:]:
-        if list(check_alignments(lane, reference)[0]) != list(contigs):
-            raise InputError(f"{lane} and {alignments} list different contigs. Align both to one reference.")
-    if not sample and len(samples) > 1:
-        raise InputError(
-            f"{alignments} holds the samples {', '.join(samples)}. Split it, or pool them under one name with --sample."
-        )
-    sample = check_sample_name(sample or (samples[0] if samples else alignments.stem))
+    sample, contigs, read_groups = check_lanes(lanes, reference, sample)
     axis = Axis(contigs)
     progress = Progress(f"Scanning {alignments.name}", "reads")
-    buffers = bam.read_batches(lanes, reference, folder, threads)
+    buffers = _capped(bam.read_batches(lanes, reference, workdir, threads))
     opening = list(_opening(buffers))
-    sizes = _measure_sizes(opening)
+    sizes, longest = measure_sizes([bam.Records(*buffer) for buffer in opening])
     writer = EvidenceWriter(folder)
     aligned_bases = np.zeros(axis.size // DEPTH_BIN + 1, np.int32)
     batches: list[tuple[int, int, int]] = []
     reads_seen = mismatches = position = 0
-    for batch in ordered_map(
-        partial(_decode, genome=Genome(reference, axis), sizes=sizes, free=free), chain(opening, buffers), threads
-    ):
+    counts: Counter[str] = Counter()
+    decode = partial(_decode, genome=Genome(reference, axis), sizes=sizes, longest_by_group=longest, free=free)
+    for batch in ordered_map(decode, chain(opening, buffers), threads):
         reads = batch.reads
         if (np.diff(reads.start, prepend=position) < 0).any():
             raise InputError(f"{alignments} is not sorted as its header claims. Run samtools sort on it.")
         writer.append("reads", to_arrow(reads))
         writer.append("indels", to_arrow(batch.indels.assign(read=batch.indels.read + reads_seen)))
         signals = to_arrow(batch.signals.assign(read=batch.signals.read + reads_seen))
-        writer.append("signals", _with_sequences(signals, *batch.sequences))
+        writer.append("signals", signals.append_column("record", batch.records))
+        counts.update(batch.counts)
         ends = reads.start + reads.span
         batches.append((int(reads.start[0]) if len(reads) else position, int(ends.max(initial=0)), len(reads)))
         if len(reads):
@@ -93,6 +86,8 @@ def scan(
         depth=_typical_depth(aligned_bases),
         mismatch_rate=mismatches / int(aligned_bases.sum()),
         batches=batches,
+        counts=dict(counts),
+        read_groups=read_groups,
         **sizes._asdict(),
     )
     writer.finish(summary, aligned_bases)
@@ -105,27 +100,19 @@ def _opening(buffers: Iterator[tuple[bytes, Array]]) -> Iterator[tuple[bytes, Ar
         yield batch
 
 
-def _faces_mate(core: Table) -> Array:
-    """True for both reads of a pair that lie on one contig and point at each other."""
-    flags = core.flag & (bam.PAIRED | bam.UNMAPPED | bam.MATE_UNMAPPED | bam.REVERSE | bam.MATE_REVERSE)
-    # A fragment shorter than its reads can leave the forward read a little past its mate.
-    ahead = core.mate_position - core.position
-    forward = (flags == bam.PAIRED | bam.MATE_REVERSE) & (ahead > -40)
-    reverse = (flags == bam.PAIRED | bam.REVERSE) & (ahead < 40)
-    return (forward | reverse) & (core.contig == core.mate_contig)
-
-
-def _measure_sizes(buffers: list[tuple[bytes, Array]]) -> Sizes:
-    core = Table.concat(bam.Records(*buffer).core for buffer in buffers)[:READS_SAMPLED]
-    core = core[core.flag < bam.SECONDARY]
-    read_length = int(np.quantile(core.length, 0.75)) if len(core) else 0
-    inserts = core.tlen[_faces_mate(core) & (core.tlen > 0) & (core.tlen < LONGEST_INSERT)]
-    if len(inserts) < 10:
-        return Sizes(read_length, 2.0 * read_length, read_length / 2, 4 * read_length)
-    lower, median, upper, top = np.quantile(inserts, [0.16, 0.5, 0.84, 0.97]).tolist()
-    # The upper tail is measured by itself, since real insert sizes are skewed.
-    longest = min(top + max(top - median, 20), median + 6 * max(upper - median, 10), LONGEST_INSERT)
-    return Sizes(read_length, median, max((upper - lower) / 2, 1), round(longest))
+def _capped(buffers: Iterator[tuple[bytes, Array]]) -> Iterator[tuple[bytes, Array]]:
+    last_bin, seen = -1, 0
+    for buffer, offsets in buffers:
+        contig, position = bam.places(buffer, offsets)
+        bins = contig.astype(np.int64) << 32 | position // DEPTH_BIN
+        firsts = np.flatnonzero(run_starts(bins))
+        counts = np.diff(firsts, append=len(bins))
+        earlier = np.where(bins[firsts] == last_bin, seen, 0)
+        if len(bins):
+            last_bin, seen = bins[-1], earlier[-1] + counts[-1]
+        if (earlier + counts > MOST_READS).any():
+            offsets = offsets[(np.arange(len(bins)) + (earlier - firsts).repeat(counts) < MOST_READS) | (contig < 0)]
+        yield buffer, offsets
 
 
 def _typical_depth(aligned_bases: Array) -> float:
@@ -135,7 +122,13 @@ def _typical_depth(aligned_bases: Array) -> float:
     return float(covered[np.searchsorted(weights, weights[-1] / 2)]) / DEPTH_BIN
 
 
-def _decode(buffer: tuple[bytes, Array], genome: Genome, sizes: Sizes, free: FreeSettings | None) -> Batch:
+def _decode(
+    buffer: tuple[bytes, Array],
+    genome: Genome,
+    sizes: Sizes,
+    longest_by_group: dict[int, int],
+    free: FreeSettings | None,
+) -> Batch:
     axis = genome.axis
     records = bam.Records(*buffer)
     usable = (records.core.flag & (bam.SECONDARY | bam.FAILED | bam.DUPLICATE) == 0) & (records.core.contig >= 0)
@@ -177,7 +170,12 @@ def _decode(buffer: tuple[bytes, Array], genome: Genome, sizes: Sizes, free: Fre
         start=start[cigars.read[gaps]] + offset[gaps],
         length=np.where(cigars.operation[gaps] == bam.INSERTION, 1, -1).astype(np.int32) * cigars.length[gaps],
     )
-    discordant = (core.flag & bam.PAIRED > 0) & ~(_faces_mate(core) & (np.abs(core.tlen) <= sizes.longest_insert))
+    discordant = (core.flag & bam.PAIRED > 0) & ~(faces_mate(core) & (np.abs(core.tlen) <= sizes.longest_insert))
+    if longest_by_group:
+        long = np.flatnonzero(np.abs(core.tlen) > min(longest_by_group.values()))
+        groups = records.group_hashes(rows[long])
+        for group, longest in longest_by_group.items():
+            discordant[long[(groups == group) & (np.abs(core.tlen[long]) > longest)]] = True
     chosen = np.flatnonzero(discordant | is_clipped)
     misaligned = np.zeros(len(rows), bool)
     if free:
@@ -189,15 +187,14 @@ def _decode(buffer: tuple[bytes, Array], genome: Genome, sizes: Sizes, free: Fre
         misaligned=misaligned[chosen],
         read=chosen,
         fragment=records.name_hashes(rows[chosen]),
+        group=records.group_hashes(rows[chosen]),
         length=core.length[chosen].astype(np.int16),
         mate_start=axis.place(core.mate_contig[chosen], core.mate_position[chosen]),
         discordant=discordant[chosen],
     )
-    return Batch(reads, indels, signals, records.sequences(rows[chosen]))
-
-
-def _with_sequences(signals: pa.Table, bases: Array, qualities: Array, starts: Array) -> pa.Table:
-    for name, values in (("bases", bases), ("qualities", qualities)):
-        buffers = [None, pa.py_buffer(starts), pa.py_buffer(values)]
-        signals = signals.append_column(name, pa.Array.from_buffers(pa.large_binary(), len(signals), buffers))
-    return signals
+    text, bounds = records.whole(rows[chosen])
+    whole = pa.Array.from_buffers(pa.large_binary(), len(chosen), [None, pa.py_buffer(bounds), pa.py_buffer(text)])
+    kinds = {"paired": bam.PAIRED, "unmapped": bam.UNMAPPED, "duplicates": bam.DUPLICATE}
+    counts = {name: np.count_nonzero(records.core.flag & bit) for name, bit in kinds.items()}
+    counts |= {"records": len(records.core), "clipped": len(candidates), "discordant": np.count_nonzero(discordant)}
+    return Batch(reads, indels, signals, whole, {name: int(count) for name, count in counts.items()})

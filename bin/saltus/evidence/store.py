@@ -2,7 +2,8 @@
 
 reads.parquet    the footprint of every usable alignment, in coordinate order
 indels.parquet   their insertions and deletions
-signals.parquet  the clipped, split and discordant reads, with bases and qualities
+signals.parquet  the clipped, split and discordant reads, each with its BAM record
+links.parquet    the links that the signals make, in the order of their junctions
 depth.parquet    aligned bases in each bin of the axis, and the Summary
 
 The first three have one row group for each batch of the scan.
@@ -11,19 +12,22 @@ The first three have one row group for each batch of the scan.
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from saltus.evidence.axis import Axis
-from saltus.formats.parquet import from_arrow, read_table, write_table
+from saltus.formats.bam import PADDING, Records
+from saltus.formats.parquet import from_arrow, read_table, to_arrow, write_table
 from saltus.table import Array, Table
 
 DEPTH_BIN = 200
-PARTS = ("reads", "indels", "signals")
+LINKS_PER_GROUP = 4096
 # Facts about a read that the SAM flag lacks, kept in its spare bits.
 SPLIT, MATE_ELSEWHERE, HARD_LEFT, HARD_RIGHT = (1 << bit for bit in range(12, 16))
+_QUICK: dict[str, Any] = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Summary:
     longest_insert: int  # of a concordant pair
     mismatch_rate: float
     batches: list[tuple[int, int, int]]  # first start, last end and number of reads
+    counts: dict[str, int]  # of records by kind, for the report
+    read_groups: list[dict[str, str]]
 
 
 class EvidenceWriter:
@@ -46,14 +52,9 @@ class EvidenceWriter:
 
     def append(self, part: str, table: pa.Table) -> None:
         if part not in self._writers:
-            self._writers[part] = pq.ParquetWriter(
-                self.folder / f"{part}.parquet",
-                table.schema,
-                compression="lz4",
-                use_dictionary=False,
-                write_statistics=False,
-                column_encoding={"start": "DELTA_BINARY_PACKED"} if part == "reads" else None,
-            )
+            encoding = {"start": "DELTA_BINARY_PACKED"} if part == "reads" else None
+            path = self.folder / f"{part}.parquet"
+            self._writers[part] = pq.ParquetWriter(path, table.schema, column_encoding=encoding, **_QUICK)
         self._writers[part].write_table(table, row_group_size=max(len(table), 1))
 
     def finish(self, summary: Summary, aligned_bases: Array) -> None:
@@ -62,19 +63,24 @@ class EvidenceWriter:
         write_table(self.folder / "depth.parquet", Table(aligned_bases=aligned_bases), {"summary": asdict(summary)})
 
 
+def write_links(folder: Path, links: Table) -> None:
+    options = _QUICK | {"write_statistics": ["junction"]}
+    pq.write_table(to_arrow(links), folder / "links.parquet", row_group_size=LINKS_PER_GROUP, **options)
+
+
 class Evidence:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._depth, about = read_table(folder / "depth.parquet")
         self.summary = Summary(**about["summary"])
         self.axis = Axis(self.summary.contigs)
-        self._metadata = {part: pq.read_metadata(folder / f"{part}.parquet") for part in PARTS}
+        self._metadata = {path.stem: pq.read_metadata(path) for path in folder.glob("*.parquet")}
         self._firsts, self._lasts, counts = np.array(self.summary.batches, np.int64).T
         self._first_ids = np.cumsum(counts) - counts
 
-    def _read(self, part: str, batches: list[int], columns: list[str] | None = None) -> pa.Table:
+    def _read(self, part: str, groups: list[int], columns: list[str] | None = None) -> pa.Table:
         with pq.ParquetFile(self.folder / f"{part}.parquet", metadata=self._metadata[part]) as file:
-            return file.read_row_groups(batches, columns, use_threads=False)
+            return file.read_row_groups(groups, columns, use_threads=False)
 
     def reads(self, start: int, end: int) -> tuple[Table, Table]:
         """The reads and indels of every batch that overlaps a stretch. Both tables name a `read` by its number."""
@@ -83,23 +89,35 @@ class Evidence:
         ids = np.concatenate([self._first_ids[b] + np.arange(self.summary.batches[b][2]) for b in batches])
         return reads.assign(read=ids, end=reads.start + reads.span), from_arrow(self._read("indels", batches))
 
-    def signals(self) -> Table:
-        """Without their sequences, which `sequences` gives by `batch` and `row`."""
+    def signals(self, columns: list[str] | None = None) -> Table:
+        """Without their records, which `records` gives by `batch` and `row`."""
         metadata = self._metadata["signals"]
         batches = list(range(metadata.num_row_groups))
-        columns = [name for name in metadata.schema.names if name not in ("bases", "qualities")]
+        columns = columns or [name for name in metadata.schema.names if name != "record"]
         counts = [metadata.row_group(batch).num_rows for batch in batches]
         return from_arrow(self._read("signals", batches, columns)).assign(
             batch=np.repeat(batches, counts).astype(np.int32),
             row=np.concatenate([np.arange(count, dtype=np.int32) for count in counts]),
         )
 
-    def sequences(self, batch: int) -> tuple[Array, Array, Array]:
-        """A batch's bases and qualities end to end, and where each signal starts."""
-        table = self._read("signals", [batch], ["bases", "qualities"])
-        bases, qualities = (table[name].combine_chunks() for name in ("bases", "qualities"))
-        starts = np.frombuffer(bases.buffers()[1], np.int64)[: len(bases) + 1]
-        return np.frombuffer(bases.buffers()[2], np.uint8), np.frombuffer(qualities.buffers()[2], np.uint8), starts
+    def records(self, batch: int) -> Records:
+        column = self._read("signals", [batch], ["record"])["record"].combine_chunks()
+        _, starts, data = column.buffers()
+        return Records(b"".join([data, PADDING]), np.frombuffer(starts, np.int64)[: len(column)])
+
+    @cached_property
+    def link_marks(self) -> Array:
+        """The first junction of each group of links."""
+        metadata = self._metadata["links"]
+        column = metadata.schema.names.index("junction")
+        groups = (metadata.row_group(number) for number in range(metadata.num_row_groups))
+        return np.array([group.column(column).statistics.min if group.num_rows else 0 for group in groups])
+
+    def links(self, start: int, end: int) -> Table:
+        """Those with a junction in [start, end)."""
+        first, stop = np.searchsorted(self.link_marks, [start, end]).tolist()
+        links = from_arrow(self._read("links", list(range(max(first - 1, 0), max(stop, 1)))))
+        return links[slice(*np.searchsorted(links.junction, [start, end]))]
 
     @cached_property
     def _cumulative_bases(self) -> Array:

@@ -8,6 +8,7 @@ specification. htslib turns every other form of alignment into such a stream fir
 import os
 import struct
 import subprocess
+from binascii import hexlify
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +28,7 @@ SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = (1 << bit for bit in range(8, 12))
 INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 1, 2, 4, 5
 CONSUMES_REFERENCE = np.isin(np.arange(16), [0, 2, 3, 7, 8])
 BASE_CODES = np.frombuffer(b"NACNGNNNTNNNNNNN", np.uint8)
+HEX_BASES = bytes.maketrans(b"0123456789abcdef", BASE_CODES.tobytes())
 DAMAGED = "It is truncated or damaged, or it is not BAM or CRAM. Copy or create it again."
 
 CHUNK_BYTES = 3 << 20
@@ -71,27 +73,36 @@ class Records:
         )
 
     def name_hashes(self, rows: Array) -> Array:
-        sizes = self.core.name_size[rows]
+        return self._hashes(self.offsets[rows] + CORE.itemsize, self.core.name_size[rows])
+
+    def group_hashes(self, rows: Array) -> Array:
+        """Of the read group's name; 0 where there is none."""
+        tags, sizes = self.find_tag(b"RG", rows), np.zeros(len(rows), np.int64)
+        sizes[tags >= 0] = np.minimum(self._value_sizes(tags[tags >= 0]), len(PADDING) - 8)
+        return self._hashes(tags + 3, sizes)
+
+    def _hashes(self, starts: Array, sizes: Array) -> Array:
         width = -(-int(sizes.max(initial=1)) // 8) * 8
-        names = self._bytes_at(self.offsets[rows] + CORE.itemsize, width) * (np.arange(width) < sizes[:, None])
-        hashes = np.zeros(len(rows), np.uint64)
-        for number, word in enumerate(names.view("<u8").T):
+        texts = self._bytes_at(starts, width) * (np.arange(width) < sizes[:, None])
+        hashes = np.zeros(len(starts), np.uint64)
+        for number, word in enumerate(texts.view("<u8").T):
             mixed = (hashes ^ word) * np.uint64(0x9E3779B97F4A7C15)
             hashes = np.where(8 * number < sizes, mixed ^ (mixed >> np.uint64(29)), hashes)
         return hashes.view(np.int64)
 
-    def sequences(self, rows: Array) -> tuple[Array, Array, Array]:
-        """The bases and the qualities of all rows end to end, and where each row starts."""
-        lengths = self.core.length[rows]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        packed, qualities = self._bases[rows].tolist(), self._qualities[rows].tolist()
-        sizes = lengths.tolist()
-        digits = "".join(
-            [self.buffer[at:stop].hex()[:size] for at, stop, size in zip(packed, qualities, sizes, strict=True)]
-        )
-        bases = digits.encode().translate(bytes.maketrans(b"0123456789abcdef", BASE_CODES.tobytes()))
-        scores = b"".join([self.buffer[at : at + size] for at, size in zip(qualities, sizes, strict=True)])
-        return np.frombuffer(bases, np.uint8), np.frombuffer(scores, np.uint8), starts
+    def whole(self, rows: Array) -> tuple[bytes, Array]:
+        """The records end to end, and their bounds."""
+        starts, sizes = self.offsets[rows], self.core.size[rows].astype(np.int64) + 4
+        text = b"".join([self.buffer[at : at + size] for at, size in zip(starts.tolist(), sizes.tolist(), strict=True)])
+        return text, np.concatenate([[0], np.cumsum(sizes)])
+
+    def sequences(self, rows: Array, first: Array, stop: Array) -> list[bytes]:
+        """The bases [first, stop) of each row."""
+        bases, starts = hexlify(self.buffer).translate(HEX_BASES), 2 * self._bases[rows]
+        return [bases[low:high] for low, high in zip((starts + first).tolist(), (starts + stop).tolist(), strict=True)]
+
+    def qualities_at(self, rows: Array, offsets: Array) -> Array:
+        return self.bytes[self._qualities[rows] + offsets]
 
     def bases_at(self, rows: Array, offsets: Array) -> Array:
         pair = self.bytes[self._bases[rows] + (offsets >> 1)]
@@ -132,6 +143,12 @@ class Records:
         return np.where(at >= 0, values, 0)
 
 
+def places(buffer: bytes, offsets: Array) -> tuple[Array, Array]:
+    """Each record's contig and position."""
+    words = np.ndarray((len(buffer) - 3,), "<i4", buffer, strides=(1,))
+    return words[offsets + 4], words[offsets + 8]
+
+
 @contextmanager
 def open_alignments(path: Path, reference: Path) -> Iterator[pysam.AlignmentFile]:
     os.environ["REF_PATH"] = os.devnull  # or htslib would look for missing CRAM contigs on the network
@@ -161,16 +178,17 @@ def read_batches(paths: list[Path], reference: Path, workdir: Path, threads: int
 
 @contextmanager
 def _sorted_bam_stream(paths: list[Path], reference: Path, workdir: Path) -> Iterator[IO[bytes]]:
-    with open_alignments(paths[0], reference) as file:
-        header: Any = file.header
-        is_bam, is_sorted = file.is_bam, header.get("HD", {}).get("SO") == "coordinate"
-    if is_bam and is_sorted and len(paths) == 1:
-        with paths[0].open("rb") as stream:
-            yield stream
-        return
-    step = ["view"] if is_sorted else ["sort", "-T", workdir / "sorting"]
-    step = ["merge", "-o", "-"] if len(paths) > 1 else step
-    command = samtools(*step, "-u", "--reference", reference, *(path.absolute() for path in paths))
+    if len(paths) > 1:
+        command = samtools("merge", "-o", "-", "-u", "--reference", reference, *_as_lanes(paths, reference, workdir))
+    else:
+        with open_alignments(paths[0], reference) as file:
+            is_bam, is_sorted = file.is_bam, _is_sorted(file)
+        if is_bam and is_sorted:
+            with paths[0].open("rb") as stream:
+                yield stream
+            return
+        step = ["view"] if is_sorted else ["sort", "-T", workdir / "sorting"]
+        command = samtools(*step, "-u", "--reference", reference, paths[0].absolute())
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as decoder:
         assert decoder.stdout
         yield decoder.stdout
@@ -178,6 +196,25 @@ def _sorted_bam_stream(paths: list[Path], reference: Path, workdir: Path) -> Ite
     if decoder.returncode:
         names = " with ".join(map(str, paths))
         raise InputError(f"{names} cannot be decoded ({complaint}). Check that it is whole and has this reference.")
+
+
+def _is_sorted(file: pysam.AlignmentFile) -> bool:
+    header: Any = file.header
+    return header.get("HD", {}).get("SO") == "coordinate"
+
+
+def _as_lanes(paths: list[Path], reference: Path, workdir: Path) -> list[object]:
+    """Sorted files for `samtools merge`. Unless all have read groups, -r makes each file one, named as the file is."""
+    lanes, grouped = [workdir / f"lane{number}" for number in range(1, len(paths) + 1)], True
+    for path, lane in zip(paths, lanes, strict=True):
+        with open_alignments(path, reference) as file:
+            grouped &= "RG" in file.header.to_dict()
+            if _is_sorted(file):
+                lane.symlink_to(path.absolute())
+            else:
+                options = ["-l1", "-O", "bam", "--reference", reference, "-o", lane]
+                subprocess.run(samtools("sort", *options, path.absolute()), check=True)
+    return [*([] if grouped else ["-r"]), "-s", 1, *lanes]
 
 
 def _chunks(stream: IO[bytes]) -> Iterator[list[memoryview]]:

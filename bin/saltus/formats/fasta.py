@@ -1,6 +1,6 @@
 """Reference genomes and TE libraries."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import pysam
@@ -51,15 +51,6 @@ def family_name(header: str) -> str:
     return header.partition("#")[0] or header
 
 
-def read_library(path: Path) -> list[tuple[str, bytes]]:
-    """Family names and sequences. Entries that share a name are one family."""
-    entries = [(family_name(name), sequence.translate(NORMALIZE, b"-.*")) for name, sequence in read_fasta(path)]
-    entries = [(name, sequence) for name, sequence in entries if sequence.strip(b"N")]
-    if not entries:
-        raise InputError(f"{path} holds no TE sequence. Give a FASTA file of TE consensus sequences.")
-    return entries
-
-
 def read_start(path: Path, length: int) -> bytes:
     """The first `length` bases of a genome, its contigs end to end."""
     genome = bytearray()
@@ -68,3 +59,11 @@ def read_start(path: Path, length: int) -> bytes:
     if not genome:
         raise InputError(f"{path} holds no sequence. Give the genome as FASTA.")
     return bytes(genome).translate(NORMALIZE)
+
+
+def missing_contig(name: str, contigs: Collection[str]) -> str:
+    """The end of a sentence about a contig that the reference does not have."""
+    bare = name.lower().removeprefix("chr")
+    if twin := next((own for own in contigs if own.lower().removeprefix("chr") == bare), None):
+        return f"which the reference calls {twin}: the two differ in the prefix chr."
+    return f"which the reference lacks (its first is {next(iter(contigs))})."

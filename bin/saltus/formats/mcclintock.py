@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from saltus.formats.ploidy import POOL
 from saltus.formats.vcf import encode_name
 from saltus.table import Table, between
 
@@ -12,6 +13,7 @@ METHOD = "saltus"
 
 def write_bed(path: Path, sample: str, contigs: dict[str, int], calls: Table, copies: Table) -> None:
     """`calls` are those that passed. A reference copy is listed if reads cover it and it is not wholly missing."""
+    calls = calls.assign(frequency=np.where(calls.ploidy == POOL, calls.fraction, calls.genotype / 2))
     order = {name: number for number, name in enumerate(contigs)}
     middles = np.array([order[name] for name in copies.contig], np.int64) << 40 | (copies.start + copies.end) // 2
     by_middle = np.argsort(middles)
@@ -20,12 +22,12 @@ def write_bed(path: Path, sample: str, contigs: dict[str, int], calls: Table, co
     absence, rank = between(middles[by_middle], origins | absences.start, origins | absences.end)
     copy = by_middle[rank]
     inside = (copies.end - copies.start)[copy] <= 2 * absences.length[absence]  # not the host of a missing copy
-    missing = np.zeros(len(copies), int)
-    missing[copy[inside]] = absences.genotype[absence[inside]]
+    missing = np.zeros(len(copies))
+    missing[copy[inside]] = absences.frequency[absence[inside]]
 
     rows = [
-        (order[c["contig"]], c["start"], c["end"], c, "reference", f"{1 - c['missing'] / 2:g}", "nonab")
-        for c in copies.assign(missing=missing)[(missing < 2) & (copies.depth > 0)].rows()
+        (order[c["contig"]], c["start"], c["end"], c, "reference", f"{1 - c['missing']:.3g}", "nonab")
+        for c in copies.assign(missing=missing)[(missing < 1) & (copies.depth > 0)].rows()
     ]
     for c in calls[~calls.is_absence].rows():
         start = min(c["start"], contigs[c["contig"]] - 1)
@@ -37,7 +39,7 @@ def write_bed(path: Path, sample: str, contigs: dict[str, int], calls: Table, co
                 max(c["end"], start + 1),
                 c,
                 "non-reference",
-                f"{c['genotype'] / 2:g}",
+                f"{c['frequency']:.3g}",
                 evidence,
             )
         )

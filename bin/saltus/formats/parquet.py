@@ -15,22 +15,28 @@ FORMAT_VERSION = 1
 
 
 def to_arrow(table: Table) -> pa.Table:
-    return pa.table(table.columns)
+    """An empty column of objects has no type to infer."""
+    return pa.table(
+        {n: c if len(c) or c.dtype != object else pa.array([], pa.string()) for n, c in table.columns.items()}
+    )
 
 
 def from_arrow(table: pa.Table) -> Table:
     return Table(**{name: np.asarray(table[name].to_numpy()) for name in table.column_names})
 
 
-def write_table(path: Path, table: Table, about: dict[str, Any] | None = None) -> None:
-    metadata = {"saltus": json.dumps({"format_version": FORMAT_VERSION} | (about or {}))}
-    arrow = to_arrow(table).replace_schema_metadata(metadata)
+def described(about: dict[str, Any]) -> dict[str, str]:
+    return {"saltus": json.dumps({"format_version": FORMAT_VERSION} | about)}
+
+
+def write_table(path: Path, table: Table, about: dict[str, Any]) -> None:
+    arrow = to_arrow(table).replace_schema_metadata(described(about))
     pq.write_table(arrow, path, compression="zstd", use_dictionary=False, write_statistics=False)
 
 
-def read_table(path: Path) -> tuple[Table, dict[str, Any]]:
+def read_table(path: Path, columns: list[str] | None = None) -> tuple[Table, dict[str, Any]]:
     with reading(path, "Give a Parquet file that Saltus wrote."), pq.ParquetFile(path) as file:
-        arrow = file.read(use_threads=False)
+        arrow = file.read(columns, use_threads=False)
     about = json.loads((arrow.schema.metadata or {}).get(b"saltus", "{}"))
     if about.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{path} was not written by this or an earlier Saltus. Upgrade Saltus, or rebuild the file.")

@@ -37,3 +37,7 @@ def _edges(stem: str, outward: int) -> list[tuple[str, int]]:
         return []
     first, last = sorted((int(place[2]), int(place[3])))
     return [(place[1], first - outward), (place[1], last + outward)]
+
+
+def stem_of(name: str) -> str:
+    return found[1] if (found := _PART.fullmatch(name)) else name

@@ -1,22 +1,26 @@
-"""The pipeline's samplesheet."""
+"""The samplesheet."""
 
 import re
 from pathlib import Path
 from typing import TypedDict
 
-from saltus.errors import InputError
+from saltus.errors import InputError, Problems
+from saltus.formats.ploidy import parse_ploidy
 from saltus.formats.text import read_records
 
-COLUMNS = ("sample", "fastq_1", "fastq_2", "bam", "truth")
+OF_THE_SAMPLE = ("truth", "assembly", "ploidy")
+OTHER_NAMES = {"fastq1": "fastq_1", "fastq2": "fastq_2", "fastq": "fastq_1", "cram": "bam"}
 
 
 class Sample(TypedDict):
-    """Paths are as typed: they may be URLs, which only Nextflow can resolve."""
+    """Paths are as typed: they may be globs, or URLs that only Nextflow can resolve."""
 
     id: str
-    fastq: list[str]  # both mates of each lane in turn
+    fastq: list[list[str]]  # each lane's two files, or its one of single or interleaved reads
     bam: list[str]
     truth: str
+    assembly: str
+    ploidy: str
 
 
 def check_sample_name(name: str) -> str:
@@ -29,29 +33,35 @@ def read_samplesheet(path: Path) -> list[Sample]:
     """Rows with one name are lanes of one sample. All problems are reported at once."""
     samples: dict[str, Sample] = {}
     first_seen: dict[str, int] = {}
-    problems = []
-    for number, row in read_records(path, ("sample",)):
-        name, first, second, bam, truth = (row.get(column, "") for column in COLUMNS)
-        sample = samples.setdefault(name.lower(), Sample(id=name, fastq=[], bam=[], truth=truth))
-        found = []
-        try:
-            check_sample_name(name)
-        except InputError as error:
-            found.append(str(error))
-        if name != sample["id"]:
-            found.append(f"{name} and {sample['id']} differ only in case. Spell them alike, or rename one.")
-        if (bool(first), bool(second), bool(bam)) not in ((True, True, False), (False, False, True)):
-            found.append("Give either both fastq_1 and fastq_2, or bam.")
-        if truth and sample["truth"] not in ("", truth):
-            found.append(f"{name} has two truth files. Give one.")
-        for file in filter(None, (first, second, bam)):
-            if file in first_seen:
-                found.append(f"{file} is already on line {first_seen[file]}. List each file once.")
-            first_seen.setdefault(file, number)
-        problems += [f"{path}, line {number}: {problem}" for problem in found]
-        sample["fastq"] += [first, second] if first else []
-        sample["bam"] += [bam] if bam else []
-        sample["truth"] = sample["truth"] or truth
-    if problems or not samples:
-        raise InputError("\n".join(problems) or f"{path} lists no sample. Add a row under the header.")
+    with Problems() as problems:
+        for number, cells in read_records(path, ("sample",)):
+            row = {OTHER_NAMES.get(column, column): text for column, text in cells.items() if text}
+            name, first, second, bam = (row.get(column, "") for column in ("sample", "fastq_1", "fastq_2", "bam"))
+            sample = samples.setdefault(
+                name.lower(), Sample(id=name, fastq=[], bam=[], truth="", assembly="", ploidy="")
+            )
+            where, found = f"{path}, line {number}: ", []
+            with problems.noted(where):
+                check_sample_name(name)
+            with problems.noted(where):
+                parse_ploidy(row.get("ploidy", ""))
+            if name != sample["id"]:
+                found.append(f"{name} and {sample['id']} differ only in case. Spell them alike, or rename one.")
+            if bool(first) == bool(bam) or (second and not first):
+                found.append("Give either fastq_1, with fastq_2 if the mates are in two files, or bam.")
+            for column in OF_THE_SAMPLE:
+                sample[column] = known = sample[column] or row.get(column, "")  # type: ignore[literal-required]
+                if row.get(column, known) != known:
+                    found.append(f"{name} has two values of {column}. Give one.")
+            if row.get("truth") and sample["assembly"] or row.get("assembly") and sample["truth"]:  # noqa: RUF021
+                found.append(f"{name} has both a truth and an assembly. Give one.")
+            for file in filter(None, (first, second, bam)):
+                if file in first_seen:
+                    found.append(f"{file} is already on line {first_seen[file]}. List each file once.")
+                first_seen.setdefault(file, number)
+            problems.found += [where + problem for problem in found]
+            sample["fastq"] += [[file for file in (first, second) if file]] if first else []
+            sample["bam"] += [bam] if bam else []
+    if not samples:
+        raise InputError(f"{path} lists no sample. Add a row under the header.")
     return list(samples.values())

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from glob import glob
 from pathlib import Path
 from typing import IO
 
@@ -62,15 +63,16 @@ def read_records(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, d
         raise InputError(f"{path} has no header line with the columns {', '.join(required)}. Add one.")
 
 
-def locate(name: str, sheet: Path) -> Path:
-    """A relative path may start at the sheet or at the current folder."""
-    found = {place.resolve(): place for place in (sheet.parent / name, Path(name)) if place.exists()}
+def locate(name: str, sheet: Path) -> list[Path]:
+    """A relative path may start at the sheet or at the current folder. One that names no file may be a glob."""
+    roots = {sheet.parent.resolve(), Path.cwd().resolve()}
+    found = {(root / name,) for root in roots if (root / name).exists()}
+    found = found or {tuple(root / match for match in sorted(glob(name, root_dir=root))) for root in roots} - {()}  # noqa: PTH207
     if len(found) != 1:
-        problem = (
-            f"could be {' or '.join(map(str, found))}. Give the full path" if found else "does not exist. Check it"
-        )
+        places = " or ".join(str(paths[0]) for paths in sorted(found))
+        problem = f"could be {places}. Give the full path" if found else "does not exist. Check the path"
         raise InputError(f"{sheet}: {name} {problem}.")
-    return next(iter(found.values()))
+    return list(found.pop())
 
 
 def write_row(out: IO[str], cells: Iterable[object]) -> None:

@@ -16,17 +16,16 @@ MOST_PILED = 30
 LONGER_SEEDS = 6  # a consensus has no sequencing errors, and the genome is long
 
 
-def stack_clips(links: Table, rows: Array, settings: FreeSettings) -> list[Array]:
-    """The clips among `rows` that share a side and nearly a junction, for each stack that is deep enough."""
-    rows = rows[links.is_clip[rows]]
+def stack_clips(links: Table, usable: Array, settings: FreeSettings) -> list[Array]:
+    """The usable clips that share a side and nearly a junction, for each stack that is deep enough."""
+    rows = np.flatnonzero(usable & links.is_clip)
     rows = rows[np.lexsort((links.junction[rows], links.side[rows]))]
     opens = run_starts(links.side[rows])
     opens[1:] |= np.diff(links.junction[rows]) > settings.clip_window
     firsts = np.flatnonzero(opens)
     stops = np.append(firsts[1:], len(rows))
-    return [
-        rows[first:stop] for first, stop in zip(firsts, stops, strict=False) if stop - first >= settings.min_clip_reads
-    ]
+    deep = np.flatnonzero((stops - firsts)[: len(firsts)] >= settings.min_clip_reads)
+    return [rows[first:stop] for first, stop in zip(firsts[deep], stops[deep], strict=True)]
 
 
 def clip_consensus(side: int, junctions: list[int], clips: list[bytes]) -> bytes:
@@ -37,16 +36,16 @@ def clip_consensus(side: int, junctions: list[int], clips: list[bytes]) -> bytes
     return consensus([(junction - at, clip[::-1]) for at, clip in zip(junctions, clips, strict=True)])[::-1]
 
 
-def realign_clips(
-    links: Table, sequences: Array, stacks: list[Array], genome: Genome, workdir: Path, threads: int
-) -> Table:
-    """The links, with a `target` for each clip whose stack the aligner left unplaced and whose consensus aligns.
+def realign_clips(links: Table, stacks: list[Array], genome: Genome, workdir: Path, threads: int) -> Table:
+    """Add `placed`, `placed_span` and `placed_reverse`: the target, or else where the clip's stack realigns.
 
     The consensuses are indexed and the genome is streamed past them, so that no index of the genome is needed.
     """
     stacks = [stack[:MOST_PILED] for stack in stacks if (links.target[stack] < 0).all()]
-    built = [clip_consensus(links.side[s[0]], links.junction[s].tolist(), sequences[s].tolist()) for s in stacks]
+    built = [clip_consensus(links.side[s[0]], links.junction[s].tolist(), links.sequence[s].tolist()) for s in stacks]
     entries = [(str(number), sequence) for number, sequence in enumerate(built) if len(sequence) >= SHORTEST_MATCH]
+    target, span, reverse = links.target.copy(), links.target_span.copy(), links.target_reverse.copy()
+    links = links.assign(placed=target, placed_span=span, placed_reverse=reverse)
     if not entries:
         return links
     matcher = Matcher(entries, workdir)
@@ -55,7 +54,6 @@ def realign_clips(
     rows = np.concatenate(stacks)
     hit = np.repeat(best, [len(stack) for stack in stacks])
     rows, hit = rows[hit >= 0], hit[hit >= 0]
-    target, span, reverse = links.target.copy(), links.target_span.copy(), links.target_reverse.copy()
     target[rows] = genome.axis.place(hits.contig[hit], hits.start[hit])
     span[rows], reverse[rows] = (hits.end - hits.start)[hit], hits.reverse[hit]
-    return links.assign(target=target, target_span=span, target_reverse=reverse)
+    return links

@@ -1,7 +1,5 @@
 """TranSurVeyor's steps in order, on the links of the one scan."""
 
-from pathlib import Path
-
 import numpy as np
 
 from saltus.calling.breakpoints import place_breakpoints
@@ -11,9 +9,7 @@ from saltus.calling.insertions import fitting_links
 from saltus.calling.support import links_near
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
-from saltus.evidence.pieces import piece_sequences
 from saltus.evidence.store import Evidence
-from saltus.free.clips import realign_clips, stack_clips
 from saltus.free.sources import find_sources
 from saltus.settings import FreeSettings
 from saltus.table import Array, Groups, Table, run_starts
@@ -23,10 +19,10 @@ MOST_PIECES = 64  # for one side of one site; a deeper pile is sampled
 
 
 def stable_links(links: Table, settings: FreeSettings) -> Array:
-    """True for the links whose anchor is the surer end, and whose piece is long and good enough to be foreign."""
+    """True for the links whose anchor is the surer end and well aligned, and whose piece may be foreign."""
     surer = (links.mapq >= settings.stable_mapq) | (links.mapq >= links.target_mapq)
     long = links.piece_end - links.piece_start >= settings.min_clip
-    return surer & (~links.is_clip | (long & (links.quality >= LEAST_CLIP_QUALITY)))
+    return surer & ~links.misaligned & (~links.is_clip | (long & (links.quality >= LEAST_CLIP_QUALITY)))
 
 
 def cluster_anchors(links: Table, usable: Array, evidence: Evidence, settings: FreeSettings) -> tuple[Table, Table]:
@@ -46,21 +42,17 @@ def cluster_anchors(links: Table, usable: Array, evidence: Evidence, settings: F
 
 
 def find_transpositions(
-    evidence: Evidence, links: Table, genome: Genome, settings: FreeSettings, workdir: Path, threads: int
+    evidence: Evidence, links: Table, genome: Genome, settings: FreeSettings
 ) -> tuple[Table, Table, Table]:
     """The candidates, the hits of their links, and their pieces for assembly."""
-    usable = stable_links(links, settings) & ~links.misaligned
-    sites, near = cluster_anchors(links, usable, evidence, settings)
+    sites, near = cluster_anchors(links, stable_links(links, settings), evidence, settings)
     # Fragments are in the order of their names' hashes, so the first ones are an even and repeatable sample.
     in_sample = np.arange(len(near)) - np.searchsorted(near.cluster, near.cluster) < MOST_PIECES
     sampled, rest = near[in_sample], near[~in_sample]
-    rows = np.unique(sampled.link)
-    sequences = piece_sequences(evidence, links, rows, threads)
-    realigned = realign_clips(links, sequences, stack_clips(links, rows, settings), genome, workdir, threads)
     sampled = sampled.assign(
-        **{name: realigned.columns[name][sampled.link] for name in ("target", "target_span", "target_reverse")}
+        target=sampled.placed, target_span=sampled.placed_span, target_reverse=sampled.placed_reverse
     )
-    sites, hits = find_sources(sites, sampled, sequences, genome, evidence.summary, settings, threads)
+    sites, hits = find_sources(sites, sampled, links.sequence, genome, evidence.summary, settings)
 
     foreign = np.isin(sampled.link, hits.link)
     survives = Groups(sampled.cluster, 2 * len(sites)).sum(foreign) > 0
@@ -70,13 +62,13 @@ def find_transpositions(
     placed = sampled.target >= 0
     middle = (sites.source_start + sites.source_end) // 2
     sites = sites.assign(
-        number=np.arange(len(sites)),
+        number=sites.start << 8 | np.minimum(sites.end - sites.start, 255),  # the same in any shard
         distant_targets=groups.mean(np.abs(sampled.target - sampled.junction) >= settings.distant, placed),
         placed_pieces=groups.mean(placed, np.ones(len(sampled), bool)),
         source_distance=np.where(sites.source_start >= 0, np.minimum(np.abs(middle - sites.start), 50_000), -1),
     )
     pieces = Table(
-        number=sampled.site,
+        number=sites.number[sampled.site],
         side=sampled.side,
         # A clip's distance from the junction is known, and a mate's is not.
         offset=np.where(
@@ -85,6 +77,6 @@ def find_transpositions(
             sites.right[sampled.site] - sampled.junction,
         ),
         is_clip=sampled.is_clip,
-        sequence=sequences[sampled.link],
+        sequence=links.sequence[sampled.link],
     )
     return sites[survives[LEFT::2] | survives[RIGHT::2]], hits[run_starts(hits.link)], pieces[sampled.batch >= 0]

@@ -7,6 +7,7 @@ import numpy as np
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
+from saltus.formats.vcf import format_interval
 from saltus.free.assemble import FLANK, Assembly, assemble
 from saltus.free.transduction import find_transductions
 from saltus.progress import Progress
@@ -76,11 +77,11 @@ def _transductions(calls: Table, assemblies: list[Assembly], genome: Genome, wor
 
 
 def _intervals(genome: Genome, start: Array, end: Array, strand: Array) -> Array:
-    """(contig, start, end, strand) for each row, or None where the start is -1."""
+    """As the VCF has them; empty where the start is -1."""
     contig, first = genome.axis.locate(np.maximum(start, 0))
     stop = np.minimum(end - genome.axis.origins[contig], genome.axis.lengths[contig])
     rows = zip(start, contig.tolist(), first.tolist(), stop.tolist(), strand.tolist(), strict=True)
-    return _texts([(genome.axis.names[on], *rest) if place >= 0 else None for place, on, *rest in rows])
+    return _texts([format_interval(genome.axis.names[on], *rest) if place >= 0 else "" for place, on, *rest in rows])
 
 
 def _texts(values: list) -> Array:

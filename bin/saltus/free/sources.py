@@ -11,15 +11,12 @@ from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
 from saltus.free.remap import PIECE_BASES, Placement, Region, remap, toward_junction
-from saltus.parallel import ordered_map
-from saltus.progress import Progress
 from saltus.settings import FreeSettings
 from saltus.table import Array, Groups, Table, run_starts
 
 MOST_REGIONS = 4
 LONGEST_SOURCE = 25_000
 NEAR_BEST = 0.8  # a source that both sides agree on may score this share of the best ones
-SITES_PER_TASK = 50
 
 
 class Side(NamedTuple):
@@ -36,7 +33,7 @@ class Source(NamedTuple):
 
 
 def find_sources(
-    sites: Table, near: Table, sequences: Array, genome: Genome, summary: Summary, settings: FreeSettings, threads: int
+    sites: Table, near: Table, sequences: Array, genome: Genome, summary: Summary, settings: FreeSettings
 ) -> tuple[Table, Table]:
     """The sites with their sources, and a hit for each row of `near` that is not explained at the site itself.
 
@@ -61,16 +58,7 @@ def find_sources(
             return Side([_as_aligned(near[rows], region) for region in regions.get(cluster, [])[:1]], 0)
         return Side(*remap(pieces, regions.get(cluster, []), bases[cluster], settings))
 
-    progress = Progress("Remapping clusters", "clusters", len(junctions))
-    tasks = [
-        range(first, min(first + 2 * SITES_PER_TASK, len(junctions)))
-        for first in range(0, len(junctions), 2 * SITES_PER_TASK)
-    ]
-    sides: list[Side] = []
-    for done in ordered_map(lambda task: [remap_side(cluster) for cluster in task], tasks, threads):
-        sides += done
-        progress.advance(len(done))
-
+    sides = [remap_side(cluster) for cluster in range(len(junctions))]
     scores = np.zeros(len(near), np.int64)
     for cluster, side in enumerate(sides):
         if side.placements:

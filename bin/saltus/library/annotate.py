@@ -1,6 +1,7 @@
 """Finding the reference's own TE copies from the library, for users who have no annotation."""
 
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -43,26 +44,26 @@ def match_genome(
 ) -> Table:
     """The matcher's hits all along `contigs`, each with its `contig` (by number), `start` and `end`."""
 
-    def match_block(block: tuple[int, int, str]) -> Table:
-        contig, offset, sequence = block
-        starts = range(0, min(len(sequence), BLOCK), STEP)
-        hits = matcher.match([sequence[start : start + TILE] for start in starts], longer_seeds=longer_seeds)
-        origin = offset + hits.query.astype(np.int64) * STEP
-        return hits.assign(
-            contig=np.full(len(hits), contig), start=origin + hits.query_start, end=origin + hits.query_end
-        )
+    def match_tiles(tiles: list[tuple[int, int, str]]) -> Table:
+        hits = matcher.match([sequence for _, _, sequence in tiles], longer_seeds=longer_seeds)
+        contig, origin = np.array([tile[:2] for tile in tiles], np.int64)[hits.query].T
+        return hits.assign(contig=contig, start=origin + hits.query_start, end=origin + hits.query_end)
 
     with pysam.FastaFile(str(reference)) as genome:
         lengths = [genome.get_reference_length(name) for name in contigs]
         progress = Progress(step, "bases", sum(lengths))
 
-        def blocks() -> Iterator[tuple[int, int, str]]:
+        def tiles() -> Iterator[tuple[int, int, str]]:
             for contig, length in enumerate(lengths):
                 for offset in range(0, length, BLOCK):
-                    yield contig, offset, genome.fetch(contigs[contig], offset, offset + BLOCK + TILE).upper()
+                    bases = genome.fetch(contigs[contig], offset, offset + BLOCK + TILE).upper()
+                    yield from (
+                        (contig, offset + at, bases[at : at + TILE]) for at in range(0, min(len(bases), BLOCK), STEP)
+                    )
                     progress.advance(min(BLOCK, length - offset))
 
-        return Table.concat(ordered_map(match_block, blocks(), threads))
+        stream = tiles()
+        return Table.concat(ordered_map(match_tiles, iter(lambda: list(islice(stream, BLOCK // STEP)), []), threads))
 
 
 Chain = tuple[int, int, int, int, bool, float]

@@ -24,9 +24,9 @@ class Matcher:
         self._family_of_entry = np.array([numbers[name] for name, _ in library], np.int32)
         self._entry_lengths = np.array([len(sequence) for _, sequence in library], np.int32)
         fasta = workdir / "masked_library.fa"
-        masked = [_masked(sequence) for _, sequence in library]
-        write_fasta(fasta, ((str(entry), sequence) for entry, sequence in enumerate(masked)))
-        self._words = WordIndex(masked)
+        entries = [masked(sequence) for _, sequence in library]
+        write_fasta(fasta, ((str(entry), sequence) for entry, sequence in enumerate(entries)))
+        self._words = WordIndex(entries)
         minibwa.Index.build(fasta, fasta)
         self._index = minibwa.Index.load(fasta)
         # Seeds a little longer than chance matches keep the time per query flat as libraries grow.
@@ -69,7 +69,7 @@ class Matcher:
         )
 
 
-def _masked(sequence: bytes) -> bytes:
+def masked(sequence: bytes) -> bytes:
     """Poly-A tails and microsatellites occur all over a genome, so they name no family."""
     bases = np.frombuffer(sequence, np.uint8)
     return np.where(tandem_mask(bases, longest_unit=4, shortest_run=20), np.uint8(ord("N")), bases).tobytes()

@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from saltus.dna import NORMALIZE
 from saltus.errors import InputError
-from saltus.formats.fasta import family_name, read_fasta
-from saltus.formats.parts import pair_parts
+from saltus.formats.library import Entry, read_joined
 from saltus.formats.text import read_records
 
 
@@ -15,12 +13,6 @@ class Genome(NamedTuple):
     species: str = "unknown"
     plant_family: str = "unknown"
     source: str = "user"
-
-
-class Candidate(NamedTuple):
-    name: str
-    sequence: bytes
-    ltr_length: int = 0  # known if it came in parts
 
 
 def read_sheet(path: Path) -> list[Genome]:
@@ -35,17 +27,8 @@ def read_sheet(path: Path) -> list[Genome]:
     return list(genomes.values())
 
 
-def read_candidates(fasta: Path) -> list[Candidate]:
-    """An element that comes in parts is joined as LTR, internal part, LTR."""
-    entries = [Candidate(family_name(name), text.translate(NORMALIZE, b"-.*")) for name, text in read_fasta(fasta)]
+def read_candidates(fasta: Path) -> list[Entry]:
+    entries = read_joined(fasta)
     if not entries and fasta.stat().st_size > 100:  # more than an empty file, gzipped or not
         raise InputError(f"{fasta} is not FASTA, in which each name starts with >. Give candidate elements as FASTA.")
-    sequences = {entry.name: entry.sequence for entry in entries}
-    pairs = pair_parts(sequences)
-    used = {ltr for ltr, _ in pairs.values()}
-
-    def joined(entry: Candidate) -> Candidate:
-        ltr, name = pairs[entry.name]
-        return Candidate(name, sequences[ltr] + entry.sequence + sequences[ltr], len(sequences[ltr]))
-
-    return [joined(entry) if entry.name in pairs else entry for entry in entries if entry.name not in used]
+    return entries

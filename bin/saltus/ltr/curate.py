@@ -10,7 +10,8 @@ from urllib.parse import quote
 
 from saltus.dna import reverse_complement
 from saltus.files import scratch
-from saltus.formats.fasta import read_library, write_fasta
+from saltus.formats.fasta import write_fasta
+from saltus.formats.library import read_library
 from saltus.formats.text import write_rows
 from saltus.library.matcher import Matcher
 from saltus.ltr.candidates import Genome, read_candidates

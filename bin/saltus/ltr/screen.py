@@ -8,8 +8,8 @@ from typing import Any
 from saltus.classify.batch import STOP, chunks
 from saltus.classify.limits import LONGEST
 from saltus.classify.taxonomy import SUPERFAMILY, cut
+from saltus.formats.library import Entry
 from saltus.library.matcher import Matcher
-from saltus.ltr.candidates import Candidate
 from saltus.ltr.domains import Domain, find_domains
 from saltus.ltr.lineages import CLASSES, LINEAGES, class_probabilities
 from saltus.ltr.model import LineageModel
@@ -26,7 +26,7 @@ SHORTEST_NESTED = 80  # bases that match a class II library
 Screened = dict[str, Any]
 
 
-def screen(candidates: list[Candidate], model: LineageModel, class_two: Matcher | None, threads: int) -> list[Screened]:
+def screen(candidates: list[Entry], model: LineageModel, class_two: Matcher | None, threads: int) -> list[Screened]:
     """For each candidate: its fields, `path`, `strand`, `domains`, and the `reasons` to reject it with details."""
     parts = (candidates[rows] for rows in chunks([c.sequence for c in candidates], 200_000) if candidates)
     progress, screened = Progress("Finding domains", "elements", len(candidates)), []
@@ -36,7 +36,7 @@ def screen(candidates: list[Candidate], model: LineageModel, class_two: Matcher 
     return screened
 
 
-def _screen_part(candidates: list[Candidate], model: LineageModel, class_two: Matcher | None) -> list[Screened]:
+def _screen_part(candidates: list[Entry], model: LineageModel, class_two: Matcher | None) -> list[Screened]:
     sequences = [c.sequence if len(c.sequence) <= LONGEST else b"N" for c in candidates]
     searches = {
         "inverted repeats": inverted_repeats(sequences),
@@ -61,7 +61,7 @@ def _library_matches(sequences: Sequence[bytes], class_two: Matcher | None) -> d
 
 
 def _judge(
-    candidate: Candidate, domains: list[Domain], nested: tuple[str, int, int] | None, model: LineageModel
+    candidate: Entry, domains: list[Domain], nested: tuple[str, int, int] | None, model: LineageModel
 ) -> Screened:
     core, lags = [domain for domain in domains if model.is_core(domain)], model.lags(domains)
     best = int(class_probabilities(lags, is_plant=True).argmax())

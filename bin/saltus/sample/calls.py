@@ -4,17 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
+from saltus.calling.alleles import allele_fraction
 from saltus.calling.forest import Forest, genotypes
 from saltus.calling.insertions import count_alleles
 from saltus.evidence.axis import Axis
 from saltus.evidence.genome import Genome
 from saltus.formats.fasta import write_fasta
+from saltus.formats.genotypes import MISSING
 from saltus.formats.mcclintock import write_bed
-from saltus.formats.vcf import INSERT_COLUMNS, inserted_sequences, write_vcf
+from saltus.formats.ploidy import POOL, Ploidy
+from saltus.formats.vcf import INSERT_COLUMNS, inserted_sequences, new_ids, write_vcf
 from saltus.free.inserts import describe_inserts
 from saltus.progress import log
 from saltus.sample.candidates import KINDS
 from saltus.sample.features import PREFIX, Features
+from saltus.sample.reference import Reference
 from saltus.settings import FreeSettings
 from saltus.table import Array, Table, between
 
@@ -26,12 +30,19 @@ SURE = 1e-9
 
 
 def call(
-    features: Features, forests: dict[str, Forest], reference: Path, settings: FreeSettings, workdir: Path, threads: int
+    features: Features,
+    forests: dict[str, Forest],
+    reference: Reference,
+    ploidy: Ploidy,
+    settings: FreeSettings,
+    workdir: Path,
+    threads: int,
 ) -> Table:
     """Calls of all kinds in the order of the contigs, each event once."""
-    calls = {kind: _judge(kind, features, forests[kind], settings) for kind in KINDS if kind in features.tables}
+    copies = np.array(ploidy.of(features.contigs), np.int8)
+    calls = {kind: _judge(kind, features, forests[kind], copies, settings) for kind in KINDS if kind in features.tables}
     if "transpositions" in calls:
-        genome = Genome(reference, Axis(features.contigs))
+        genome = Genome(reference.genome, Axis(features.contigs))
         free = calls["transpositions"]
         vacated = (free.filter == "PASS") & _at_edges(free, calls["absences"][calls["absences"].filter == "PASS"])
         free = free.assign(filter=np.where(vacated, "Duplicate", free.filter))
@@ -41,25 +52,32 @@ def call(
     if "insertions" in calls and "transpositions" in calls:
         calls["insertions"], calls["transpositions"] = merge_methods(calls["insertions"], calls["transpositions"])
     calls = {kind: part if kind == "absences" else count_alleles(part) for kind, part in calls.items()}
+    absences = calls["absences"]
+    calls["absences"] = absences.assign(**allele_fraction(absences.supporting, absences.opposing, np.ones(1)))
     shared = calls["absences"].columns
-    return Table.concat(Table(**{name: part.columns[name] for name in shared}) for part in calls.values()).sort(
-        "contig_number", "start", "end"
-    )
+    joined = Table.concat(Table(**{name: part.columns[name] for name in shared}) for part in calls.values())
+    joined = joined.sort("contig_number", "start", "end")
+    return joined.assign(id=new_ids(joined), genotype=np.where(joined.ploidy == POOL, MISSING, joined.genotype))
 
 
-def _judge(kind: str, features: Features, forest: Forest, settings: FreeSettings) -> Table:
+def _judge(kind: str, features: Features, forest: Forest, ploidy: Array, settings: FreeSettings) -> Table:
     table = features.tables[kind]
     order = {name: number for number, name in enumerate(features.contigs)}
-    probabilities = np.maximum(forest.predict(table), SURE)
+    contig = np.array([order[name] for name in table.contig], np.int64)
+    probabilities = forest.predict(table)
+    haploid = ploidy[contig] == 1
+    probabilities[haploid] = probabilities[haploid] @ np.eye(3)[[0, 2, 2]]
+    probabilities = np.maximum(probabilities, SURE)
     phred = -10 * np.log10(probabilities)
     genotype = genotypes(probabilities)
     wrong = 1 - probabilities[np.arange(len(table)), genotype]
     calls = Table(
         **{name: column for name, column in table.columns.items() if not name.startswith(PREFIX)},
-        **{name: np.full(len(table), None, object) for name in INSERT_COLUMNS},
+        **{name: np.full(len(table), "", object) for name in (*INSERT_COLUMNS, "superfamily")},
         is_absence=np.full(len(table), kind == "absences"),
         methods=np.full(len(table), "free" if kind == "transpositions" else "library", object),
-        contig_number=np.array([order[name] for name in table.contig], np.int64),
+        contig_number=contig,
+        ploidy=ploidy[contig],
         probability=1 - probabilities[:, 0],
         quality=phred[:, 0],
         genotype=genotype,
@@ -67,10 +85,10 @@ def _judge(kind: str, features: Features, forest: Forest, settings: FreeSettings
         likelihoods=np.rint(phred - phred.min(axis=1, keepdims=True)).astype(int),
         rank=1 - probabilities[:, 0] + 0.03 * np.log(table.x_strength),
     )
-    calls = calls[calls.probability >= LEAST_REPORTED].sort("contig_number", "start", "end")
+    calls = calls[(calls.probability >= LEAST_REPORTED) & (calls.ploidy != 0)].sort("contig_number", "start", "end")
     reasons = {"LowQual": calls.genotype == 0}
     if kind == "transpositions":
-        reasons["LowRatio"] = calls.ratio < settings.min_ratio
+        reasons["LowRatio"] = (calls.ratio < settings.min_ratio) & (calls.ploidy != POOL)
         # One junction that leads nowhere known could belong to any kind of rearrangement.
         reasons["Breakend"] = (calls.weaker_side < 2) & (calls.source_start < 0) & (calls.tail_strand == 0)
     reasons["Duplicate"] = _outranked(calls, ~np.any(list(reasons.values()), axis=0), kind)
@@ -138,9 +156,8 @@ def _outranked(calls: Table, passing: Array, kind: str) -> Array:
 
 
 def write_calls(features: Features, calls: Table, folder: Path) -> None:
-    calls = calls.assign(number=np.arange(1, len(calls) + 1))
     passed = calls[calls.filter == "PASS"]
-    write_vcf(folder / f"{features.sample}.vcf.gz", features.sample, features.contigs, calls)
+    write_vcf(folder / f"{features.sample}.vcf.gz", [features.sample], features.contigs, [(calls, calls)])
     write_bed(folder / f"{features.sample}.bed", features.sample, features.contigs, passed, features.tables["copies"])
     if "transpositions" in features.tables:
         write_fasta(folder / f"{features.sample}.insertions.fa", inserted_sequences(passed))

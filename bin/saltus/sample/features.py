@@ -18,9 +18,7 @@ from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
 from saltus.formats.parquet import read_tables, write_tables
 from saltus.free.features import transposition_features
-from saltus.parallel import ordered_map
-from saltus.progress import Progress
-from saltus.sample.candidates import KINDS, Candidates
+from saltus.sample.candidates import KINDS
 from saltus.table import Array, Table, between
 
 PREFIX = "x_"  # marks the columns that forests learn from
@@ -47,40 +45,39 @@ class Features:
         return Features(about["sample"], about["contigs"], tables)
 
 
-def extract_features(evidence: Evidence, candidates: Candidates, reference: Path, threads: int) -> Features:
-    copies = Copies(candidates.tables["copies"])
+def describe_candidates(evidence: Evidence, links: Table, found: dict[str, Table], copies: Copies) -> dict[str, Table]:
+    """A feature table for each kind of candidate in `found`."""
     # The free method sees no annotation, so that its calls do not depend on whether there is one.
-    context = dict.fromkeys(KINDS, (candidates.tables["library_hits"], copies))
-    if "free_hits" in candidates.tables:
-        context["transpositions"] = candidates.tables["free_hits"], Copies(copies.table[:0])
-    sites = {kind: candidates.tables[kind] for kind in KINDS if kind in candidates.tables}
-    progress = Progress("Computing features", "candidates", sum(map(len, sites.values())))
-
-    def describe(batch: dict[str, Table]) -> dict[str, Table]:
-        reach = evidence.summary.longest_insert + max(MARGINS.values())
+    context = dict.fromkeys(KINDS, (found["library_hits"], copies))
+    if "free_hits" in found:
+        context["transpositions"] = found["free_hits"], Copies(copies.table[:0])
+    sites = {kind: found[kind] for kind in KINDS if kind in found}
+    reach = evidence.summary.longest_insert + max(MARGINS.values())
+    described = defaultdict(list)
+    for batch in batches(sites, evidence):
         start = min(part.start.min(initial=evidence.axis.size) for part in batch.values())
         end = max(part.end.max(initial=0) for part in batch.values())
         reads, indels = evidence.reads(start - reach, end + reach)
-        links = candidates.tables["links"]
-        return {
-            kind: _describe(kind, part, reads, indels, evidence, links, *context[kind]) for kind, part in batch.items()
-        }
-
-    described = []
-    for batch in ordered_map(describe, _batches(sites, evidence), threads):
-        described.append(batch)
-        progress.advance(sum(map(len, batch.values())))
-    genome = Genome(reference, evidence.axis)
-    tables = {"pieces": candidates.tables["pieces"]} if "transpositions" in sites else {}
-    for kind in sites:
-        table = _with_sequence(Table.concat(batch[kind] for batch in described), genome)
-        tables[kind] = _located(table, evidence, [""] if kind == "transpositions" else candidates.families)
-    around = evidence.depth(copies.table.start - 200, copies.table.end + 200)
-    tables["copies"] = _located(copies.table.assign(depth=around), evidence, candidates.families)
-    return Features(evidence.summary.sample, evidence.summary.contigs, tables)
+        for kind, part in batch.items():
+            described[kind].append(_describe(kind, part, reads, indels, evidence, links, *context[kind]))
+    return {kind: Table.concat(parts) for kind, parts in described.items()}
 
 
-def _batches(sites: dict[str, Table], evidence: Evidence) -> Iterator[dict[str, Table]]:
+def locate_features(tables: dict[str, Table], families: list[str], evidence: Evidence, genome: Genome) -> Features:
+    """Add what needs all of the genome's candidates, and leave the axis."""
+    located = {
+        kind: _located(_with_sequence(tables[kind], genome), evidence, [""] if kind == "transpositions" else families)
+        for kind in KINDS
+        if kind in tables
+    }
+    copies = tables["copies"]
+    located["copies"] = _located(
+        copies.assign(depth=evidence.depth(copies.start - 200, copies.end + 200)), evidence, families
+    )
+    return Features(evidence.summary.sample, evidence.summary.contigs, tables | located)
+
+
+def batches(sites: dict[str, Table], evidence: Evidence) -> Iterator[dict[str, Table]]:
     """Neighbouring candidates whose reads fit in the processor's cache."""
     starts = np.sort(np.concatenate([table.start for table in sites.values()]))
     reach = evidence.summary.longest_insert
@@ -123,10 +120,7 @@ def _describe(
         start=sites.start,
         end=sites.end,
         family=sites.family,
-        **{
-            name: values.astype(np.float32 if name in ("allele_fraction", "ratio") else np.int64)
-            for name, values in description.items()
-        },
+        **{name: values.astype(np.float32 if name == "ratio" else np.int64) for name, values in description.items()},
         **{PREFIX + name: values.astype(np.float32) for name, values in features.items()},
     )
 

@@ -8,12 +8,14 @@ from numpy.random import Generator
 from saltus.dna import reverse_complement
 from saltus.simulate.sequences import diverge, log_uniform, random_bases
 
+ORDERS = {"LTR": "LTR", "TIR": "DNA", "LINE": "LINE", "SINE": "SINE", "MITE": "DNA"}  # by shape
+
 
 def invent_library(rng: Generator, size: int) -> list[tuple[str, bytes]]:
     """Families with LTRs, with inverted repeats and with poly-A tails, some of them relatives."""
     library: list[tuple[str, bytes]] = []
     for number in range(size):
-        shape = ("LTR", "TIR", "LINE", "SINE", "MITE")[number % 5]
+        shape = list(ORDERS)[number % 5]
         length = rng.integers(200, 450) if shape in ("SINE", "MITE") else rng.integers(1500, 7000)
         sequence = random_bases(rng, int(length), rng.uniform(0.35, 0.55))
         if number >= 10 and rng.random() < 0.4:

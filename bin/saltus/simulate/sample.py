@@ -1,7 +1,7 @@
-"""One simulated sample, written with its reference, library, annotation and truth."""
+"""One simulated sample or a cohort, written with its reference, library, annotation and truth."""
 
 from bisect import bisect
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,17 +10,18 @@ import numpy as np
 from numpy.random import Generator
 
 from saltus.errors import InputError
-from saltus.files import scratch, staged
+from saltus.files import new_folder, scratch, staged
 from saltus.formats.annotation import Copy, write_annotation
 from saltus.formats.fasta import prepare_reference, write_fasta
 from saltus.formats.truth import INSERTION_KINDS, Truth, write_truth
 from saltus.library.annotate import annotate
 from saltus.library.matcher import Matcher
 from saltus.progress import Progress
-from saltus.simulate.elements import Transposer, invent_library
+from saltus.simulate.elements import ORDERS, Transposer, invent_library
 from saltus.simulate.genome import Event, Sites, build_reference, draw_events, invent_genome, unassembled
 from saltus.simulate.reads import Sequencing, sequence_pairs
 from saltus.simulate.sequences import Edit, apply_edits, diverge, slip_tandem_repeats
+from saltus.table import Array
 
 SHORTEST_GENOME = 20_000
 
@@ -38,6 +39,8 @@ class Design:
     mosaic: float = 0.0  # share of insertions that only some cells carry
     conversions: float = 0.0  # reference copies replaced by a relative, for each insertion
     sequencing: Sequencing = field(default_factory=Sequencing)
+    samples: int = 1
+    pool_depth: float = 0  # of a further sample, `pool`, with the DNA of all in equal parts
 
 
 def simulate(
@@ -51,7 +54,8 @@ def simulate(
     """Saltus invents a missing genome or library, and finds the genome's `copies` itself if none are given."""
     rng = np.random.default_rng(design.seed)
     genome = genome or invent_genome(rng, design.length)
-    library = library or invent_library(rng, max(10, 2 * design.active_families))
+    invented, library = not library, library or invent_library(rng, max(10, 2 * design.active_families))
+    labels = {name: f"#{ORDERS[name.partition('-')[0]]}" for name, _ in library if invented}
     if len(genome) < SHORTEST_GENOME or max(len(sequence) for _, sequence in library) < 120:
         raise InputError(f"A simulation needs {SHORTEST_GENOME:,} bases of genome and a TE of 120 bases or more.")
     with scratch(outdir) as work:
@@ -70,14 +74,6 @@ def simulate(
     events = draw_events(
         rng, reference, sites, transposer, design.insertions - len(reference.restorations), design.conversions
     )
-    genotypes = rng.integers(1, 3, len(events))
-    mosaic = np.array([event.kind in INSERTION_KINDS for event in events], bool) & (
-        rng.random(len(events)) < design.mosaic
-    )
-    genotypes[mosaic] = 1
-    molecules = _molecules(rng, reference.sequence, events, genotypes.tolist(), mosaic.tolist(), design.diversity)
-    if design.unassembled:
-        molecules.append((unassembled(rng, transposer, round(design.unassembled * len(genome))), 1.0))
 
     def place(start: int, end: int) -> tuple[str, int, int]:
         number = bisect(seams, start)
@@ -86,19 +82,54 @@ def simulate(
     with staged(outdir, inputs) as folder:
         contigs = ((place(start, end)[0], reference.sequence[start:end]) for start, end in pairwise(seams))
         write_fasta(folder / "reference.fa", contigs)
-        write_fasta(folder / "library.fa", library)
+        write_fasta(folder / "library.fa", ((name + labels.get(name, ""), sequence) for name, sequence in library))
         write_annotation(folder / "reference_tes.bed", (Copy(*place(*c[1:3]), *c[3:]) for c in reference.copies))
-        truth = (
-            Truth(*place(e.edit.start - e.tsd, e.edit.end), e.kind, e.family, e.strand, e.tsd, len(e.edit.sequence), gt)
-            for e, gt in zip(events, genotypes.tolist(), strict=True)
-        )
-        write_truth(folder / "truth.tsv", truth)
-        progress = Progress("Simulating reads", "bytes")
-        with (folder / "reads_1.fq.gz").open("wb") as first, (folder / "reads_2.fq.gz").open("wb") as second:
-            for mates in sequence_pairs(rng, molecules, design.sequencing):
-                for out, text in zip((first, second), mates, strict=True):
-                    out.write(deflate.gzip_compress(text, 1))
-                    progress.advance(len(text))
+        truth = [
+            Truth(*place(e.edit.start - e.tsd, e.edit.end), e.kind, e.family, e.strand, e.tsd, len(e.edit.sequence))
+            for e in events
+        ]
+        pooled = []
+        for name, genotypes in _genotypes(rng, len(events), design.samples).items():
+            carried, own = np.flatnonzero(genotypes), new_folder(folder / name)
+            mosaic = np.array([e.kind in INSERTION_KINDS for e in events], bool) & (
+                rng.random(len(events)) < design.mosaic
+            )
+            genotypes[mosaic & (genotypes > 0)] = 1
+            chosen = [events[n] for n in carried], genotypes[carried].tolist(), mosaic[carried].tolist()
+            molecules = _molecules(rng, reference.sequence, *chosen, design.diversity)
+            if design.unassembled:
+                molecules.append((unassembled(rng, transposer, round(design.unassembled * len(genome))), 1.0))
+            write_truth(own / "truth.tsv", (truth[n]._replace(genotype=int(genotypes[n])) for n in carried))
+            _write_reads(own, rng, molecules, design.sequencing)
+            pooled += [(sequence, share / design.samples) for sequence, share in molecules if design.pool_depth]
+        if design.pool_depth:
+            _write_reads(new_folder(folder / "pool"), rng, pooled, replace(design.sequencing, depth=design.pool_depth))
+        if design.samples > 1:
+            rows = (f"{n},{n}/reads_1.fq.gz,{n}/reads_2.fq.gz,{n}/truth.tsv\n" for n in _names(design.samples))
+            (folder / "samples.csv").write_text("".join(["sample,fastq_1,fastq_2,truth\n", *rows]))
+
+
+def _names(samples: int) -> list[str]:
+    return [f"sample{number:0{len(str(samples))}d}" for number in range(1, samples + 1)]
+
+
+def _genotypes(rng: Generator, events: int, samples: int) -> dict[str, Array]:
+    """By the folder of each sample. In a cohort, the number of events on i chromosomes falls as 1 / i."""
+    if samples == 1:
+        return {"": rng.integers(1, 3, events)}
+    counts = np.arange(1, 2 * samples + 1)
+    copies = rng.choice(counts, (events, 1), p=1 / counts / (1 / counts).sum())
+    chromosomes = rng.permuted(counts <= copies, axis=1)
+    return dict(zip(_names(samples), chromosomes.reshape(events, samples, 2).sum(axis=2).T, strict=True))
+
+
+def _write_reads(folder: Path, rng: Generator, molecules: list[tuple[bytes, float]], run: Sequencing) -> None:
+    progress = Progress("Simulating reads", "bytes")
+    with (folder / "reads_1.fq.gz").open("wb") as first, (folder / "reads_2.fq.gz").open("wb") as second:
+        for mates in sequence_pairs(rng, molecules, run):
+            for out, text in zip((first, second), mates, strict=True):
+                out.write(deflate.gzip_compress(text, 1))
+                progress.advance(len(text))
 
 
 def _molecules(

@@ -1,0 +1,175 @@
+"""One sample's fragments for and against each of the cohort's sites, from its evidence."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from saltus.calling.absences import find_bridges, find_jumps
+from saltus.calling.copies import Copies
+from saltus.calling.flanks import OVERHANG, Flanks
+from saltus.calling.hits import library_hits, new_hits
+from saltus.calling.insertions import fitting_links
+from saltus.calling.support import links_near
+from saltus.cohort.pictures import draw_reads, write_evidence_bam
+from saltus.cohort.sites import read_sites_folder
+from saltus.evidence.genome import Genome
+from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.store import Evidence
+from saltus.files import scratch
+from saltus.formats import bam
+from saltus.formats.parquet import write_table
+from saltus.formats.ploidy import Ploidy
+from saltus.formats.vcf import SEQUENCE_FIELDS
+from saltus.library.matcher import SHORTEST_MATCH, Matcher
+from saltus.parallel import forked_map
+from saltus.progress import Progress
+from saltus.sample.features import batches
+from saltus.sample.reference import Reference
+from saltus.table import Array, Groups, Table, between
+
+PAIR_OVERHANG = 20  # what a supporting fragment needs on each side of a junction, so the same for an opposing one
+COUNTS = ("left", "right", "opposing")
+
+
+def count_sample(
+    evidence: Evidence,
+    sites_folder: Path,
+    reference: Reference,
+    ploidy: Ploidy,
+    counts: Path,
+    reads: Path,
+    threads: int,
+) -> None:
+    """Write the `counts`, a row for each site, and the supporting `reads` as an indexed BAM."""
+    sites, library, about = read_sites_folder(sites_folder)
+    summary, axis = evidence.summary, evidence.axis
+    # An insertion that no family of the library names is matched against its own sequence.
+    known, entries, names = {entry.name for entry in library}, [entry[:2] for entry in library], sites.family.copy()
+    for row in np.flatnonzero(~sites.is_absence):
+        own = [sites.columns[name][row].encode() for name in SEQUENCE_FIELDS]
+        if (about["built_library"] or names[row] not in known) and max(map(len, own)) >= SHORTEST_MATCH:
+            names[row] = names[row] if names[row] in known else f"site {row}"
+            entries += [(names[row], b"N".join(own))] if names[row] not in known or row % 4 == 0 else []
+    with scratch(counts.parent) as work:
+        matcher = Matcher(entries, work) if entries else None
+    families = list(dict.fromkeys([*(matcher.families if matcher else []), *(c.family for c in reference.copies)]))
+    copies, genome = Copies(axis.place_copies(reference.copies, families)), Genome(reference.genome, axis)
+    numbers = {name: number for number, name in enumerate(matcher.families if matcher else [])}
+    origins = dict(zip(axis.names, axis.origins.tolist(), strict=True))
+    origin = np.array([origins.get(name, -1) for name in about["contigs"]])[sites.contig_number]
+    start, end, exact = origin + sites.start, origin + sites.end, sites.uncertainty == 0
+    placed = Table(
+        row=np.arange(len(sites)),
+        start=start,
+        end=end,
+        left=np.where(sites.tsd > 0, end, start),
+        right=np.where(sites.tsd > 0, start, end),
+        left_exact=exact,
+        right_exact=exact,
+        family=np.array([numbers.get(name, len(families)) for name in names], np.int64),
+        has_sequence=np.array([name in numbers for name in names], bool),
+        pictured=(sites.best_sample == summary.sample) | (sites.best_sample == ""),
+        **{name: sites.columns[name] for name in ("uncertainty", "length", "is_absence")},
+    )[origin >= 0].sort("start")
+
+    def count_stretch(own: Table) -> tuple[Table, Array]:
+        reach = summary.longest_insert + int(own.uncertainty.max())
+        links = evidence.links(own.start[0] - reach, own.end.max() + reach)
+        pointing = fitting_links(own, links_near(links, new_hits(np.array([])), own, reach))
+        chosen = links[np.unique(pointing.link[pointing.fits | (pointing.is_clip & (pointing.distance < 100))])]
+        hits = library_hits(chosen, matcher, copies) if matcher else new_hits(np.array([]))
+        parts = [
+            _count(kind == "absences", part, chosen, hits, evidence, genome)
+            for batch in batches({"insertions": own[~own.is_absence], "absences": own[own.is_absence]}, evidence)
+            for kind, part in batch.items()
+            if len(part)
+        ]
+        return Table.concat(part[0] for part in parts), np.concatenate([part[1] for part in parts])
+
+    result = Table(
+        **{name: np.zeros(len(sites), np.uint16) for name in COUNTS}, picture=np.full(len(sites), b"", object)
+    )
+    opens = np.flatnonzero(np.diff(np.searchsorted(evidence.link_marks, placed.start) // 6, prepend=-1))
+    stretches = (placed[rows] for rows in np.split(np.arange(len(placed)), opens[1:]) if len(rows))
+    progress, supporting = Progress(f"Genotyping {summary.sample}", "sites", len(placed)), [np.array([], np.int64)]
+    for counted, fragments in forked_map(count_stretch, stretches, threads if len(opens) > 2 else 1):
+        for name, column in result.columns.items():
+            column[counted.row] = counted.columns[name]
+        supporting.append(fragments)
+        progress.advance(len(counted))
+    details = {name: value for name, value in asdict(summary).items() if name not in ("contigs", "batches")}
+    ploidy.of(about["contigs"])
+    write_table(counts, result, {"summary": details, "ploidy": ploidy})
+    write_evidence_bam(reads, evidence, np.concatenate(supporting))
+
+
+def _count(
+    absences: bool, sites: Table, links: Table, hits: Table, evidence: Evidence, genome: Genome
+) -> tuple[Table, Array]:
+    summary = evidence.summary
+    reach = summary.longest_insert + int(sites.uncertainty.max())
+    reads = evidence.reads(sites.start[0] - reach, sites.end.max() + reach)[0]
+    site, row = between(reads.start, sites.start - reach, sites.end + sites.uncertainty)
+    flanks = Flanks(reads[row].assign(site=site), len(sites), summary)
+    near = fitting_links(sites, links_near(links, hits, sites, reach))
+    if absences:
+        near, counts, against = _absence_evidence(sites, near[near.fits], flanks, links, genome)
+    else:
+        near, counts, against = _insertion_evidence(sites, near, flanks)
+    picture = draw_reads(sites, near, flanks.reads[against])
+    return Table(
+        row=sites.row, picture=picture, **{n: np.minimum(c, 2**15) for n, c in zip(COUNTS, counts, strict=True)}
+    ), near.name
+
+
+def _insertion_evidence(sites: Table, near: Table, flanks: Flanks) -> tuple[Table, list[Array], Array]:
+    site = sites[near.site]
+    long = near.piece_end - near.piece_start >= 2 * SHORTEST_MATCH
+    foreign = site.has_sequence & near.any_hit & long
+    stacked = near.is_clip & (near.quality >= 15) & ~foreign & (near.distance <= np.maximum(site.uncertainty, 4))
+    in_reach = near.fits | (near.is_clip & (near.distance <= site.uncertainty))
+    far = (near.target < 0) | (np.abs(near.target - near.junction) > 2 * flanks.summary.longest_insert)
+    unnamed = ~site.has_sequence & ~near.is_clip & far
+    near = near[
+        in_reach & ((near.hit >= 0) | unnamed | (stacked & (site.left_exact | (near.tail > 0) | ~site.has_sequence)))
+    ]
+    groups = Groups(near.site, len(sites))
+    # A pair that would be of ordinary size with the insertion between its reads says nothing.
+    unsure = np.abs(flanks.reads.tlen) + sites.length[flanks.reads.site] <= flanks.summary.longest_insert
+    against = _unbroken(flanks, sites.start - sites.uncertainty, sites.end + sites.uncertainty, unsure)
+    sides = [groups.distinct(near.fragment, near.side == side) for side in (LEFT, RIGHT)]
+    return near, [*sides, flanks.groups.sum(against)], against
+
+
+def _absence_evidence(
+    sites: Table, near: Table, flanks: Flanks, links: Table, genome: Genome
+) -> tuple[Table, list[Array], Array]:
+    reads, summary = flanks.reads, flanks.summary
+    jumps = find_jumps(sites, links, genome)
+    # A clipped read that faces the junction is already counted, as a pair that bridges it.
+    agrees = np.abs(jumps.end - jumps.start - sites.length[jumps.site]) <= 3 + 2 * sites.uncertainty[jumps.site]
+    bridges, groups = find_bridges(sites, flanks, summary)["pairs"], Groups(jumps.site, len(sites))
+    supporting = np.maximum(bridges, groups.sum(agrees & jumps.faces_junction)) + groups.sum(
+        agrees & ~jumps.faces_junction
+    )
+    first, last = np.where(reads.tlen < 0, [reads.end + reads.tlen, reads.end], [reads.start, reads.start + reads.tlen])
+    unsure = (first < sites.start[reads.site]) & (last > sites.end[reads.site])
+    inward = np.minimum(sites.uncertainty + 10, sites.length // 3)
+    edges = [_unbroken(flanks, edge, edge, unsure) for edge in (sites.start + inward, sites.end - inward)]
+    joins = near.is_clip | (np.abs(near.target - near.junction) <= sites.length[near.site] + summary.longest_insert)
+    opposing = np.ceil((flanks.groups.sum(edges[0]) + flanks.groups.sum(edges[1])) / 2)
+    return near[joins & (supporting > 0)[near.site]], [supporting, np.zeros(len(sites)), opposing], edges[0] | edges[1]
+
+
+def _unbroken(flanks: Flanks, start: Array, end: Array, unsure: Array) -> Array:
+    """True for one read of each fragment that runs across [start, end]. Of `unsure` pairs, a read itself must."""
+    reads = flanks.reads
+    start, end = start[reads.site], end[reads.site]
+    across = (start - reads.start >= OVERHANG) & (reads.end - end >= OVERHANG)
+    spans = (
+        flanks.concordant & (start - reads.start >= PAIR_OVERHANG) & (reads.start + reads.tlen - end >= PAIR_OVERHANG)
+    )
+    mate_across = (reads.tlen < 0) & (reads.end + reads.tlen + flanks.summary.read_length - end >= OVERHANG)
+    alone = (reads.flag & bam.PAIRED == 0) | (unsure & (reads.tlen != 0))
+    return np.where(alone, across & ~mate_across, spans) & flanks.unclipped & flanks.fits & (reads.mapq >= 10)

@@ -1,0 +1,111 @@
+"""Merging samples' calls into sites, by position, family and strand."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from saltus.classify.similarity import similarity_clusters
+from saltus.formats.library import Entry
+from saltus.formats.parquet import read_table, write_table
+from saltus.formats.vcf import SITE_COLUMNS, new_ids
+from saltus.sample.calls import SAME_SITE
+from saltus.table import Groups, Table, between, run_starts
+
+EXACT_SLACK = 30  # between exact calls of one event, whose tails and duplications reads show differently
+FARTHEST = 500
+SAMPLES_AT_ONCE = 20
+_KEY = ("place", "size", "is_absence", "family", "strand", "exact")
+_READ = ["contig_number", "start", "end", "is_absence", "family", "strand", "uncertainty", "quality", "length"]
+
+
+def write_sample_sites(path: Path, calls: Table, sample: str, contigs: dict[str, int], all_contigs: list[str]) -> None:
+    """A sample's passing calls, and the doubtful ones that other samples may confirm. `contigs` are its own."""
+    calls = calls[(calls.filter == "PASS") | (calls.filter == "LowQual")]
+    numbers = {name: number for number, name in enumerate(all_contigs)}
+    calls = calls.assign(contig_number=np.array([numbers[name] for name in contigs])[calls.contig_number])
+    write_table(path, Table(**{name: calls.columns[name] for name in SITE_COLUMNS}), {"sample": sample})
+
+
+def merge_sites(files: list[Path], library: list[Entry]) -> Table:
+    """Each site is its best call, from `best_sample`. Memory grows with the distinct calls, not with the samples."""
+    families = {name: number for number, name in enumerate(dict.fromkeys(["", *(entry.name for entry in library)]))}
+    stream = _calls(files, families)
+    variants = _collapsed(next(stream))
+    while more := list(islice(stream, SAMPLES_AT_ONCE)):
+        variants = _collapsed(Table.concat([variants, *more]))
+    # Relatives are called in place of each other, so one site can have both names.
+    kin = -1 - np.arange(len(families))
+    kin[[families[entry.name] for entry in library]] = similarity_clusters([entry.sequence for entry in library])
+    site = _leaders(variants.assign(kin=kin[variants.family]))
+    groups = Groups(site, len(variants))
+    family, _ = groups.vote(variants.family, variants.weight * (variants.family > 0))
+    strand = np.sign(groups.sum(variants.strand * variants.weight)).astype(np.int64)
+    # Samples err alike at a hard site, so doubtful calls add up only so far.
+    passes = (groups.sum(variants.passed) > 0) | (groups.sum(variants.weight) >= 6)
+    leaders = variants.assign(voted=family, strand=strand)[passes]
+    return _best_calls(leaders, files, list(families))
+
+
+def _calls(files: list[Path], families: dict[str, int]) -> Iterator[Table]:
+    for number, path in enumerate(files):
+        calls = read_table(path, _READ)[0]
+        codes = [families.setdefault(name, len(families)) for name in calls.family]
+        yield Table(
+            place=calls.contig_number << 40 | calls.start,
+            size=(calls.end - calls.start).astype(np.int32),
+            is_absence=calls.is_absence,
+            family=np.array(codes, np.int32),
+            strand=calls.strand.astype(np.int8),
+            exact=calls.uncertainty == 0,
+            uncertainty=calls.uncertainty.astype(np.int16),
+            quality=calls.quality.astype(np.float32),
+            weight=np.minimum(calls.quality, 20).astype(np.float32),
+            passed=calls.quality >= 10 * np.log10(2),
+            file=np.full(len(calls), number, np.int32),
+            row=np.arange(len(calls), dtype=np.int32),
+        )
+
+
+def _collapsed(calls: Table) -> Table:
+    """Calls that are the same become the best of them, with their weights summed."""
+    calls = calls[np.lexsort([-calls.quality, *(calls.columns[name] for name in reversed(_KEY))])]
+    opens = run_starts(*(calls.columns[name] for name in _KEY))
+    return calls[opens].assign(weight=np.bincount(np.cumsum(opens) - 1, calls.weight).astype(np.float32))
+
+
+def _leaders(variants: Table) -> np.ndarray:
+    """For each variant, the one that stands for its site: the best claim the variants around them, in turn."""
+    order = np.lexsort((-variants.weight, variants.family == 0, ~variants.exact, ~variants.passed))
+    rank, leader = np.argsort(order), np.arange(len(variants))
+    for first in range(0, len(order), 20_000):
+        rows = order[first : first + 20_000]
+        rows = rows[leader[rows] == rows]
+        own, near = between(variants.place, variants.place[rows] - FARTHEST, variants.place[rows] + FARTHEST)
+        own, near = rows[own][rank[rows[own]] < rank[near]], near[rank[rows[own]] < rank[near]]
+        one, other = variants[own], variants[near]
+        gaps = np.abs(one.place - other.place), np.abs(one.place + one.size - other.place - other.size)
+        gap = np.where(one.is_absence, np.maximum(*gaps), np.minimum(*gaps))
+        slack = np.where(one.exact & other.exact, EXACT_SLACK, SAME_SITE + one.uncertainty + other.uncertainty)
+        named = (one.family > 0) & (other.family > 0) & ~one.is_absence
+        # Without a family there is no strand but a tail's.
+        same = (gap <= slack) & (one.is_absence == other.is_absence)
+        same &= ~named | ((one.kin == other.kin) & ((one.strand * other.strand >= 0) | ~(one.exact & other.exact)))
+        for claimant, claimed in zip(own[same].tolist(), near[same].tolist(), strict=True):
+            if leader[claimant] == claimant and leader[claimed] == claimed:
+                leader[claimed] = claimant
+    return leader
+
+
+def _best_calls(leaders: Table, files: list[Path], families: list[str]) -> Table:
+    parts = []
+    for number in Counter([0, *leaders.file.tolist()]):
+        (calls, about), own = read_table(files[number]), leaders[leaders.file == number]
+        family = np.array(families, object)[own.voted]
+        calls = calls[own.row]
+        calls = calls.assign(te_end=calls.te_end * (calls.family == family), family=family, strand=own.strand)
+        parts.append(calls.assign(best_sample=np.full(len(own), about["sample"], object)))
+    sites = Table.concat(parts).sort("contig_number", "start", "end", "family")
+    return sites.assign(id=new_ids(sites), filter=np.full(len(sites), "PASS", object))

@@ -1,0 +1,44 @@
+"""Each family's superfamily, from the library's labels and from the classifier."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from saltus.classify.taxonomy import SUPERFAMILY, UNKNOWN, Taxonomy, cut
+from saltus.formats.library import Entry
+from saltus.formats.text import read_lines
+from saltus.table import Table
+
+
+def name_sites(
+    sites: Table, library: list[Entry], built: bool, classification: Path | None, taxonomy: Taxonomy
+) -> tuple[Table, list[Entry]]:
+    """The sites with their superfamilies, and the library with its labels.
+
+    Of a `built` library, a family that is no TE is dropped, as is one of a single insertion and no class.
+    """
+    rows = [line.split("\t") for line in read_lines(classification)[1:]] if classification else []
+    answers = iter(rows)
+    paths, labelled = {}, []
+    for entry in library:
+        path = taxonomy.parse_label(entry.label) or ""
+        if rows and is_unclassified(entry):
+            _, answer, _, label, *_ = next(answers)
+            if answer.startswith(path) and answer != UNKNOWN:
+                path, entry = cut(answer, SUPERFAMILY), entry._replace(label=label)
+        paths.setdefault(entry.name, path)
+        labelled.append(entry)
+    family = sites.family
+    if built:
+        sizes = Counter(family.tolist())
+        kept = {name for name, path in paths.items() if path.startswith("Class") or (not path and sizes[name] > 1)}
+        labelled = [entry for entry in labelled if entry.name in kept]
+        family = np.array([name if name in kept or name not in paths else "" for name in family], object)
+    superfamily = [paths.get(name) or given for name, given in zip(family, sites.superfamily, strict=True)]
+    return sites.assign(family=family, superfamily=np.array(superfamily, object)), labelled
+
+
+def is_unclassified(entry: Entry) -> bool:
+    """Also EDTA's LTR/unknown."""
+    return UNKNOWN.lower() in (entry.label or UNKNOWN).lower()

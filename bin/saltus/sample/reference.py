@@ -1,0 +1,47 @@
+"""The reference folder: the genome, library and annotation, in the one form that later steps read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pysam
+
+from saltus.files import scratch
+from saltus.formats.annotation import Copy, write_annotation
+from saltus.formats.library import Entry, read_tes, write_library
+from saltus.library.annotate import reference_copies
+from saltus.library.matcher import Matcher
+
+
+@dataclass(frozen=True)
+class Reference:
+    folder: Path
+
+    @property
+    def genome(self) -> Path:
+        return self.folder / "reference.fa"
+
+    @cached_property
+    def contigs(self) -> dict[str, int]:
+        with pysam.FastaFile(str(self.genome)) as genome:
+            return dict(zip(genome.references, genome.lengths, strict=True))
+
+    @cached_property
+    def library(self) -> list[Entry]:
+        return read_tes(path) if (path := self.folder / "library.fa").stat().st_size else []
+
+    @cached_property
+    def matcher(self) -> Matcher | None:
+        with scratch(self.folder.parent) as work:
+            return Matcher([entry[:2] for entry in self.library], work) if self.library else None
+
+    @cached_property
+    def copies(self) -> list[Copy]:
+        with (self.folder / "tes.bed").open(encoding="utf-8") as lines:
+            rows = (line[:-1].split("\t") for line in lines)
+            return [Copy(row[0], int(row[1]), int(row[2]), row[3], row[5]) for row in rows]
+
+    def annotate(self, library: list[Entry], annotation: Path | None, threads: int) -> None:
+        """Complete a folder that has its genome."""
+        write_library(self.folder / "library.fa", library)
+        write_annotation(self.folder / "tes.bed", reference_copies(self.genome, self.matcher, annotation, threads))

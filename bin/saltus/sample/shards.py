@@ -1,0 +1,96 @@
+"""A sample's candidates and features, a stretch of the genome at a time.
+
+Each stretch is worked on with a margin that is wider than anything that a candidate depends on, so no result
+depends on where the genome is cut.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from saltus.calling.copies import Copies
+from saltus.calling.discover import ROUNDS
+from saltus.evidence.genome import Genome
+from saltus.evidence.store import LINKS_PER_GROUP, Evidence
+from saltus.formats.parquet import read_tables, write_tables
+from saltus.parallel import forked_map
+from saltus.progress import Progress
+from saltus.sample.candidates import KINDS, find_candidates
+from saltus.sample.features import Features, describe_candidates, locate_features
+from saltus.sample.reference import Reference
+from saltus.settings import FreeSettings
+from saltus.table import Table
+
+LINKS_PER_STRETCH = 24_000  # few enough that the workers end together, and that memory stays flat
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Tables as in `Features`, but still on the axis and with families as numbers."""
+
+    families: list[str]
+    tables: dict[str, Table]
+
+    def write(self, folder: Path) -> None:
+        write_tables(folder, self.tables, {"families": self.families})
+
+    @staticmethod
+    def read(folder: Path) -> "Shard":
+        tables, about = read_tables(folder)
+        return Shard(about["families"], tables)
+
+
+def cut_genome(evidence: Evidence, shard: int, shards: int, threads: int) -> list[int]:
+    """The bounds of one shard's stretches. Work follows the links, so each gets as many."""
+    marks = np.append(evidence.link_marks, evidence.axis.size)
+    stretches = threads * -(-(len(marks) - 1) * LINKS_PER_GROUP // (LINKS_PER_STRETCH * shards * threads))
+    steps = np.arange(shard * stretches, (shard + 1) * stretches + 1) / (stretches * shards)
+    return (np.interp(steps, np.linspace(0, 1, len(marks)), marks) * (steps > 0)).astype(np.int64).tolist()
+
+
+def work_shard(
+    evidence: Evidence,
+    reference: Reference,
+    free: FreeSettings | None,
+    threads: int,
+    shard: int = 0,
+    shards: int = 1,
+) -> Shard:
+    """The library method runs if the reference has a library, and the free one if there are settings for it."""
+    matcher, annotation = reference.matcher, reference.copies
+    families = list(dict.fromkeys([*(matcher.families if matcher else []), *(copy.family for copy in annotation)]))
+    copies, genome = Copies(evidence.axis.place_copies(annotation, families)), Genome(reference.genome, evidence.axis)
+    elements = copies.elements
+    margin = (2 * ROUNDS + 4) * evidence.summary.longest_insert
+
+    def own(table: Table, start: int, end: int) -> Table:
+        return table[slice(*np.searchsorted(table.start, [start, end]))]
+
+    def work(bounds: tuple[int, int]) -> dict[str, Table]:
+        start, end = bounds
+        nearby = own(elements, start - margin // 2, end + margin // 2)
+        links = evidence.links(start - margin, max(end, nearby.end.max(initial=0)) + margin)
+        found = find_candidates(evidence, links, genome, matcher, copies, nearby, free)
+        found |= {kind: own(found[kind], start, end) for kind in KINDS if kind in found}
+        tables = describe_candidates(evidence, links, found, copies) | {"copies": own(copies.table, start, end)}
+        if free:
+            tables["pieces"] = found["pieces"][np.isin(found["pieces"].number, found["transpositions"].number)]
+        return tables
+
+    stretches = list(pairwise(cut_genome(evidence, shard, shards, threads)))
+    progress, parts = Progress("Finding candidates", "stretches", len(stretches)), []
+    for part in forked_map(work, stretches, threads):
+        parts.append(Shard(families, part))
+        progress.advance(1)
+    return _joined(parts)
+
+
+def _joined(shards: list[Shard]) -> Shard:
+    return Shard(shards[0].families, {name: Table.concat(s.tables[name] for s in shards) for name in shards[0].tables})
+
+
+def gather_shards(shards: list[Shard], evidence: Evidence, reference: Path) -> Features:
+    whole = _joined(shards)
+    return locate_features(whole.tables, whole.families, evidence, Genome(reference, evidence.axis))
