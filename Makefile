@@ -5,12 +5,12 @@ ENVIRONMENT := .venv/installed
 NEXTFLOW := $(or $(shell command -v nextflow),.venv/bin/nextflow)
 LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
 
-.PHONY: setup demo test lint lock
+.PHONY: setup demo test lint lock images
 setup: $(ENVIRONMENT) $(NEXTFLOW)
 
 demo: setup
 	$(NEXTFLOW) run . -profile test -work-dir demo/work --outdir demo/results -resume
-	@echo "Results are in demo/results: calls/demo.vcf.gz, calls/demo.bed, and evaluation/demo.json, which scores them."
+	@echo "The genotypes are in demo/results/cohort/cohort.vcf.gz. Open the report: demo/results/report.html"
 
 test: setup .venv/bin/nextflow-strict
 	.venv/bin/pytest $(PYTEST_ARGS)
@@ -19,6 +19,9 @@ lint: $(ENVIRONMENT)
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+images:
+	containers/push.sh "$(REGISTRY)"
 
 lock: $(ENVIRONMENT)
 	$(LOCK) --all-extras --group dev --output-file tests/requirements.txt

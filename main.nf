@@ -1,7 +1,7 @@
 #!/usr/bin/env nextflow
 
 include { classifies ; helpText ; isSet ; parameterProblems } from './subworkflows/parameters'
-include { prepareImage ; withCode } from './subworkflows/runtime'
+include { prepareRuntime } from './subworkflows/runtime'
 include { modelFiles } from './subworkflows/inputs'
 include { CALL } from './subworkflows/call'
 include { CLASSIFY } from './subworkflows/classify'
@@ -21,7 +21,7 @@ workflow {
     if (!model.every { path -> path.exists() }) {
         error("--model: ${options.model} lacks ${model[0].name} or ${model[1].name}. Give a model that was trained for this mode.")
     }
-    runtime = withCode(prepareImage(options.container, classifies(options) ? 'saltus-torch' : 'saltus'), [])
+    runtime = prepareRuntime(options, classifies(options) ? 'saltus-torch' : 'saltus')
     if (runtime.problem) {
         error(runtime.problem)
     }

@@ -10,8 +10,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from common import ROOT, SHARED, header, row
-
-sys.path.append(str(ROOT / "training"))
 from build_classifier import HELD_OUT, HELD_OUT_NON_TES, is_held_out_non_te
 from corpus import BENCHMARKS, clean, load_corpus, read_rows
 

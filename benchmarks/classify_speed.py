@@ -4,15 +4,12 @@ Those two are untrained, which does not change their cost. They are timed on a s
 """
 
 import random
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import torch
-from common import ROOT, SALTUS, SHARED, header, measure, row
-
-sys.path.append(str(ROOT / "training"))
+from common import SALTUS, SHARED, header, measure, row
 from corpus import load_corpus
 
 from saltus.classify.model import NETWORKS, logits_of

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("SALTUS_SHARED", ROOT.parent / "shared"))
 SALTUS = Path(sys.executable).with_name("saltus")
+sys.path.append(str(ROOT / "training"))  # for the corpus and the recipes
 SETS = ("fly30", "fly5", "fly54bp", "fly125bp", "human30", "yeast20")
 
 

@@ -1,11 +1,8 @@
 """What the benchmarks of LTR lineages and curation share."""
 
-import sys
 from functools import cache
 
-from common import ROOT, SHARED
-
-sys.path.append(str(ROOT / "training"))
+from common import SHARED
 from build_lineages import Study
 from ltr_corpus import PLANTS, Element
 

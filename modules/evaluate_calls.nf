@@ -2,17 +2,16 @@ process EVALUATE_CALLS {
     tag "${meta.id}"
     label 'single'
     container { runtime.image }
-    publishDir "${params.outdir}/evaluation", mode: 'copy', saveAs: { _name -> "${meta.id}.json" }
 
     input:
-    tuple val(meta), path(vcf, stageAs: 'calls.vcf.gz'), path(truth, stageAs: 'truth/*')
+    tuple val(meta), path(calls), path(truth, stageAs: 'truth/*')
     val runtime
 
     output:
-    path 'evaluation.json'
+    tuple val(meta), path('sample.json')
 
     script:
     """
-    evaluate_calls.py ${vcf} ${truth} > evaluation.json
+    evaluate_calls.py ${calls}/sample.vcf.gz ${truth} > sample.json
     """
 }

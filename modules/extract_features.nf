@@ -1,19 +1,20 @@
 process EXTRACT_FEATURES {
-    tag "${meta.id}"
-    label 'medium'
+    tag "${meta.id} ${shard + 1}/${shards}"
+    label 'shard'
     container { runtime.image }
-    publishDir "${params.outdir}/features", mode: 'copy', saveAs: { _name -> meta.id }
 
     input:
-    tuple val(meta), path(evidence), path(candidates)
+    tuple val(meta), path(evidence), val(shard), val(shards)
     path reference
+    val calling
     val runtime
 
     output:
-    tuple val(meta), path('features')
+    tuple val(meta), val(shard), val(shards), path('shard')
 
     script:
     """
-    extract_features.py ${reference} ${evidence} ${candidates} --threads ${task.cpus}
+    extract_features.py ${reference} ${evidence} --shard ${shard} --shards ${shards} --threads ${task.cpus} \\
+        --method ${calling.method} ${calling.options}
     """
 }

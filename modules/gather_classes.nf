@@ -1,7 +1,6 @@
 process GATHER_CLASSES {
     label 'single'
     container { runtime.image }
-    publishDir params.outdir, mode: 'copy', saveAs: { name -> name.tokenize('/')[-1] }
 
     input:
     path fasta, stageAs: 'input/*'
@@ -9,7 +8,7 @@ process GATHER_CLASSES {
     val runtime
 
     output:
-    path 'classified/*'
+    path 'classified'
 
     script:
     """

@@ -1,7 +1,6 @@
 process INDEX_REFERENCE {
     label 'index'
     container { runtime.image }
-    publishDir params.outdir, mode: 'copy', saveAs: { _name -> 'aligner_index' }
 
     input:
     path reference

@@ -1,22 +1,22 @@
+include { quote } from '../subworkflows/shell'
+
 process PREDICT_FOREST {
     tag "${meta.id}"
     label 'single'
     container { runtime.image }
-    publishDir params.outdir, mode: 'copy'
 
     input:
-    tuple val(meta), path(features)
+    tuple val(meta), path(features), val(ploidy)
     path reference
     path model, stageAs: 'model/*'
     val calling
     val runtime
 
     output:
-    tuple val(meta), path('calls/*.vcf.gz'), emit: vcf
-    path 'calls/*.{bed,fa,tbi,csi}', emit: others
+    tuple val(meta), path('calls'), path('calls.parquet')
 
     script:
     """
-    predict_forest.py ${reference} ${features} model --threads ${task.cpus} ${calling.options}
+    predict_forest.py ${reference} ${features} model --ploidy=${quote(ploidy)} --threads ${task.cpus} ${calling.options}
     """
 }

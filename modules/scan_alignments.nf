@@ -16,7 +16,7 @@ process SCAN_ALIGNMENTS {
 
     script:
     """
-    scan_alignments.py ${reference} ${alignments} --sample=${quote(meta.id)} --threads ${task.cpus} \\
+    scan_alignments.py ${reference} --sample=${quote(meta.id)} --threads ${task.cpus} \\
         --method ${calling.method} ${calling.options}
     """
 }

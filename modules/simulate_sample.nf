@@ -1,7 +1,6 @@
 process SIMULATE_SAMPLE {
     label 'single'
     container { runtime.image }
-    publishDir params.outdir, mode: 'copy'
 
     input:
     val seed
@@ -12,6 +11,6 @@ process SIMULATE_SAMPLE {
 
     script:
     """
-    simulate_sample.py --seed ${seed} --outdir simulated
+    simulate_sample.py --seed ${seed} --samples 4 --insertions 40 --depth 20 --length 200000 --outdir simulated
     """
 }

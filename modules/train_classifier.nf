@@ -1,7 +1,6 @@
 process TRAIN_CLASSIFIER {
     label 'gpu'
     container { runtime.image }
-    publishDir params.outdir, mode: 'copy'
 
     input:
     path fasta, stageAs: 'input/*'

@@ -1,9 +1,13 @@
 include { freeOptions ; isSet } from './parameters'
+include { allOrNothing } from './gather'
 include { INPUTS ; optionalFile } from './inputs'
+include { publishBySample } from './publish'
+include { EVIDENCE } from './evidence'
 include { FEATURES } from './features'
+include { COHORT } from './cohort'
+include { TRAIN } from './train'
 include { PREDICT_FOREST } from '../modules/predict_forest'
 include { EVALUATE_CALLS } from '../modules/evaluate_calls'
-include { TRAIN_FOREST } from '../modules/train_forest'
 
 // The modes call and train_caller.
 workflow CALL {
@@ -15,22 +19,24 @@ workflow CALL {
     main:
     inputs = INPUTS(options + [demo: isSet(options.demo)], runtime)
     calling = [method: options.method ?: (options.te_library || isSet(options.demo) ? 'both' : 'free'), options: freeOptions(options)]
-    prepared = FEATURES(inputs.samples, inputs.sources, optionalFile(options.aligner_index), calling, runtime)
-    truths = inputs.samples.filter { _meta, _fastq, _bams, truth -> truth != [] }.map { meta, _fastq, _bams, truth -> [meta, truth] }
+    found = EVIDENCE(inputs.samples, inputs.sources, optionalFile(options.aligner_index), calling, runtime)
+    truths = inputs.samples.filter { sample -> sample.truth }.map { sample -> [[id: sample.id], sample.truth[0]] }.mix(found.derived)
 
     if (options.mode == 'train_caller') {
-        // A model must not be trained on just the samples that did not fail.
-        labelled = prepared.features
-            .join(truths)
-            .toSortedList { row -> row[0].id }
-            .map { rows -> [rows] }
-            .combine(truths.count())
-            .filter { rows, total -> total && rows.size() == total }
-            .map { rows, _total -> rows.transpose().drop(1) }
-        TRAIN_FOREST(labelled, model, [trees: options.trees, holdout: options.holdout_contigs ?: ''], runtime)
+        TRAIN(inputs.samples, found.alignments.join(found.evidence), truths, found.derived, found.reference, model, calling, options, runtime)
+    }
+    else if (options.sites) {
+        COHORT(inputs.samples, channel.value([]), found.evidence, found.reference, options, runtime)
     }
     else {
-        calls = PREDICT_FOREST(prepared.features, prepared.reference, model, calling, runtime).vcf
-        EVALUATE_CALLS(calls.join(truths), runtime)
+        features = FEATURES(found.evidence, found.reference, options.shards ?: 0, calling, runtime)
+        called = PREDICT_FOREST(features.join(inputs.samples.map { sample -> [[id: sample.id], sample.ploidy] }), found.reference, model, calling, runtime)
+        scores = EVALUATE_CALLS(called.map { meta, folder, _sites -> [meta, folder] }.join(truths), runtime)
+        publishBySample(called.map { meta, folder, _sites -> [meta, folder.listFiles() as List] }, 'calls')
+        publishBySample(scores.map { meta, json -> [meta, [json]] }, 'evaluation')
+        if (isSet(options.joint)) {
+            calls = allOrNothing(called, inputs.samples, { row -> row[0].id }).map { rows -> rows.collect { row -> row[2] } }
+            COHORT(inputs.samples, calls, found.evidence, found.reference, options, runtime)
+        }
     }
 }

@@ -1,6 +1,7 @@
 include { isSet } from './parameters'
 include { allOrNothing } from './gather'
 include { modelFiles ; optionalFile } from './inputs'
+include { REPORT } from './publish'
 include { SPLIT_CONSENSUS } from '../modules/split_consensus'
 include { CLASSIFY_CONSENSUS } from '../modules/classify_consensus'
 include { GATHER_CLASSES } from '../modules/gather_classes'
@@ -16,7 +17,7 @@ workflow CLASSIFY {
     main:
     fasta = optionalFile(options.te_library)
     if (options.mode == 'train_classifier') {
-        TRAIN_CLASSIFIER(
+        trained = TRAIN_CLASSIFIER(
             fasta,
             optionalFile(options.labels),
             file("${projectDir}/assets/taxonomy.tsv"),
@@ -25,10 +26,11 @@ workflow CLASSIFY {
             options.subMap('network', 'size', 'split', 'epochs'),
             runtime
         )
+        REPORT(trained, 'model', options, runtime)
     }
     else {
         parts = SPLIT_CONSENSUS(fasta, options.part_bases, runtime).flatMap()
         classified = CLASSIFY_CONSENSUS(parts, model, options.model ? [] : modelFiles('lineages', null), [threshold: options.threshold, attributions: isSet(options.attributions)], runtime)
-        GATHER_CLASSES(fasta, allOrNothing(classified, parts, { part -> part.name }), runtime)
+        REPORT(GATHER_CLASSES(fasta, allOrNothing(classified, parts, { part -> part.name }), runtime), '', options, runtime)
     }
 }

@@ -1,5 +1,6 @@
 include { allOrNothing } from './gather'
-include { locate ; modelFiles ; optionalFile ; pathProblems } from './inputs'
+include { locate ; modelFiles ; optionalFile } from './inputs'
+include { REPORT } from './publish'
 include { CHECK_GENOMES } from '../modules/check_genomes'
 include { SCREEN_LTR } from '../modules/screen_ltr'
 include { BUILD_LTR_LIBRARY } from '../modules/build_ltr_library'
@@ -15,11 +16,12 @@ workflow CURATE {
         sheet = optionalFile(options.input)
         genomes = CHECK_GENOMES(sheet, runtime).flatMap { json ->
             def rows = new groovy.json.JsonSlurper().parseText(json.text)
-            def problems = pathProblems(rows.collect { row -> row.fasta }, sheet)
+            def problems = []
+            def found = rows.collectMany { row -> locate(row.fasta, sheet, problems).collect { path -> [row, path] } }
             if (problems) {
                 error(problems.join('\n'))
             }
-            rows.withIndex().collect { row, number -> [row + [number: number], locate(row.fasta, sheet)[0]] }
+            found.withIndex().collect { pair, number -> [pair[0] + [number: number], pair[1]] }
         }
     }
     else {
@@ -28,7 +30,5 @@ workflow CURATE {
     given = channel.value([options.profiles, options.profile_labels, options.class2_library].collect { path -> optionalFile(path) })
     screened = SCREEN_LTR(genomes, modelFiles('lineages', null), given, runtime)
     results = BUILD_LTR_LIBRARY(allOrNothing(screened, genomes, { row -> row[0].number }).map { rows -> rows.collect { row -> row[1] } }, runtime)
-
-    emit:
-    results
+    REPORT(results, '', options, runtime)
 }

@@ -1,41 +1,27 @@
-include { withCode } from './runtime'
-include { PREPARE_REFERENCE } from '../modules/prepare_reference'
-include { INDEX_REFERENCE } from '../modules/index_reference'
-include { ALIGN_READS } from '../modules/align_reads'
-include { SCAN_ALIGNMENTS } from '../modules/scan_alignments'
-include { DISCOVER_CANDIDATES } from '../modules/discover_candidates'
+include { publish } from './publish'
 include { EXTRACT_FEATURES } from '../modules/extract_features'
+include { GATHER_FEATURES } from '../modules/gather_features'
 
-// From reads or alignments to each sample's feature tables.
+// From each sample's evidence to its feature tables, scattered over shards of the genome.
 workflow FEATURES {
     take:
-    samples
-    sources
-    given_index
+    evidence
+    reference
+    given_shards
     calling
     runtime
 
     main:
-    // Alignment takes hours, so a change to the caller does not repeat it.
-    before_calling = withCode(runtime, ['calling', 'classify', 'networks', 'evidence', 'free', 'sample', 'simulate'])
-    used_sources = sources.map { fasta, library, annotation -> [fasta, calling.method == 'free' ? [] : library, annotation] }
-    reference = PREPARE_REFERENCE(used_sources, given_index, before_calling).reference
-    unaligned = samples.filter { _meta, fastq, _bams, _truth -> fastq }
-
-    // The index is built only if some sample needs it, and a given one is used only once it has been checked.
-    needed = unaligned.take(1).combine(reference).map { row -> row[-1] }
-    index = (given_index ? needed.map { _folder -> given_index } : INDEX_REFERENCE(needed, before_calling)).collect()
-    aligned = ALIGN_READS(unaligned.map { meta, fastq, _bams, _truth -> [meta, fastq] }, index, before_calling).bam
-
-    alignments = unaligned
-        .join(aligned)
-        .map { meta, _fastq, bams, _truth, bam -> [meta, bams + [bam]] }
-        .mix(samples.filter { _meta, fastq, _bams, _truth -> !fastq }.map { meta, _fastq, bams, _truth -> [meta, bams] })
-    evidence = SCAN_ALIGNMENTS(alignments, reference, calling, runtime)
-    candidates = DISCOVER_CANDIDATES(evidence, reference, calling, runtime)
-    features = EXTRACT_FEATURES(evidence.join(candidates), reference, runtime)
+    count = reference.map { folder -> given_shards ? given_shards.toString().toInteger() : 1 + folder.resolve('reference.fa').size().intdiv(200000000) as int }
+    scattered = evidence.combine(count).flatMap { meta, folder, shards -> (0..<shards).collect { shard -> [meta, folder, shard, shards] } }
+    whole = EXTRACT_FEATURES(scattered, reference, calling, runtime)
+        .map { meta, shard, shards, folder -> [groupKey(meta, shards), [shard, folder]] }
+        .groupTuple()
+        .filter { key, parts -> parts.size() == key.groupSize }
+        .map { key, parts -> [key.groupTarget, parts.toSorted { part -> part[0] }.collect { part -> part[1] }] }
+    features = GATHER_FEATURES(whole.join(evidence), reference, runtime)
+    publish(features.map { meta, folder -> [folder, "features/${meta.id}"] })
 
     emit:
     features
-    reference
 }

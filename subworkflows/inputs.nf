@@ -1,16 +1,11 @@
 include { stageable } from './shell'
+include { publish } from './publish'
 include { CHECK_SAMPLESHEET } from '../modules/check_samplesheet'
+include { CHECK_INPUTS } from '../modules/check_inputs'
 include { SIMULATE_SAMPLE } from '../modules/simulate_sample'
 
 def optionalFile(path) {
     return path ? file(path.toString(), glob: false) : []
-}
-
-// A relative path may start at the samplesheet or at the launch folder.
-def locate(path, samplesheet) {
-    def absolute = path.startsWith('/') || path.contains('://')
-    def places = absolute ? [optionalFile(path)] : [samplesheet.parent.resolve(path), optionalFile(path)]
-    return places.findAll { place -> place.exists() }.collect { place -> place.normalize() }.unique()
 }
 
 // A model's files, not its folder, so that -resume notices a new model.
@@ -19,25 +14,68 @@ def modelFiles(kind, given) {
     return ['card.json', [caller: 'forests.npz', classifier: 'network.npz', lineages: 'profiles.npz'][kind]].collect { name -> folder.resolve(name) }
 }
 
-def pathProblems(paths, samplesheet) {
-    def unclear = paths.collect { path ->
-        def found = locate(path, samplesheet)
-        def problem = found ? "could be ${found.join(' or ')}. Give the full path." : 'does not exist. Check the path.'
-        if (found.size() == 1) {
-            problem = stageable(found[0]) ? null : 'has one of $ { } in its path, which Nextflow passes to the shell. Rename it.'
-        }
-        problem ? "${samplesheet}: ${path} ${problem}" : null
+// The files that a path in a sheet means. A relative one may start at the sheet or at the launch folder, and one
+// that names no file may be a glob. What is wrong is added to `problems`.
+def locate(path, sheet, problems) {
+    def absolute = path.startsWith('/') || path.contains('://')
+    def places = absolute ? [optionalFile(path)] : [sheet.parent.resolve(path), optionalFile(path)]
+    def named = places.findAll { place -> place.exists() }.collect { place -> [place.normalize()] }
+    def found = (named ?: places.collect { place -> files(place.toUriString()).findAll { match -> match.exists() }.sort() }).findAll().unique()
+    if (found.size() != 1) {
+        problems << "${sheet}: ${path} " + (found ? "could be ${found.collect { paths -> paths[0] }.join(' or ')}. Give the full path." : 'does not exist. Check the path.')
+        return []
     }
-    return unclear.findAll()
+    if (!found[0].every { match -> stageable(match) }) {
+        problems << "${sheet}: ${path} has one of \$ { } in its path, which Nextflow passes to the shell. Rename it."
+        return []
+    }
+    return found[0]
 }
 
-def sampleProblems(samples, samplesheet, needs_truth) {
-    def paths = samples.collectMany { sample -> sample.fastq + sample.bam + [sample.truth].findAll() }
-    def untrue = samples.findAll { sample -> needs_truth && !sample.truth }
-    return pathProblems(paths, samplesheet) + untrue.collect { sample -> "${samplesheet}: training needs a truth file for ${sample.id}. Add a truth column." }
+def locateSample(row, sheet, problems) {
+    def lanes = row.fastq.collectMany { lane ->
+        def mates = lane.collect { path -> locate(path, sheet, problems) }
+        if (mates.every() && mates[0].size() != mates[-1].size()) {
+            problems << "${sheet}: ${lane.join(' and ')} match different numbers of files. Check them."
+        }
+        mates.transpose()
+    }
+    def others = ['bam', 'truth', 'assembly'].collectEntries { name -> [name, [row[name]].flatten().findAll().collectMany { path -> locate(path, sheet, problems) }] }
+    return others + [id: row.id, ploidy: row.ploidy, fastq: lanes]
 }
 
-// samples: [meta, FASTQ files, BAM files, truth file or []]; sources: [genome, library, annotation or []]
+// Replaces each file by its place in `staged`, to which it is added.
+def numbered(value, staged) {
+    if (value instanceof Map) {
+        return value.collectEntries { name, own -> [name, numbered(own, staged)] }
+    }
+    if (value instanceof Path) {
+        staged << value
+        return staged.size() - 1
+    }
+    return value instanceof List ? value.collect { own -> numbered(own, staged) } : value
+}
+
+def readSamples(json, sheet, options) {
+    def problems = []
+    def rows = new groovy.json.JsonSlurper().parseText(json.text)
+    def samples = rows.collect { row -> locateSample(row, sheet, problems) }
+    rows.findAll { row -> options.mode == 'train_caller' && !row.truth && !row.assembly }.each { row ->
+        problems << "${sheet}: training needs a truth file or an assembly for ${row.id}. Add such a column."
+    }
+    return [samples, problems]
+}
+
+// On cloud, staging the reads is a download, so they are checked only when their turn comes.
+def manifest(samples, shared, problems) {
+    def staged = []
+    def checked = workflow.workDir.scheme == 'file' ? samples : samples.collect { sample -> sample + [fastq: [], bam: [], assembly: []] }
+    def listed = numbered([shared: shared.findAll { _name, path -> path != [] }, samples: checked], staged)
+    def texts = [paths: staged.collect { path -> path.toUriString() }, problems: problems.collect { problem -> problem.toString() }]
+    return [groovy.json.JsonOutput.toJson(listed + texts), staged]
+}
+
+// samples: maps with id, ploidy, and lists fastq (of lanes), bam, truth and assembly; sources: [genome, library, annotation]
 workflow INPUTS {
     take:
     options
@@ -46,26 +84,19 @@ workflow INPUTS {
     main:
     if (options.demo) {
         simulated = SIMULATE_SAMPLE(1, runtime)
-        samples = simulated.flatMap { folder ->
-            [[[id: 'demo'], [folder.resolve('reads_1.fq.gz'), folder.resolve('reads_2.fq.gz')], [], folder.resolve('truth.tsv')]]
-        }
-        sources = simulated.map { folder -> [folder.resolve('reference.fa'), folder.resolve('library.fa'), []] }
+        publish(simulated.map { folder -> [folder, 'simulated'] })
+        sheet = simulated.map { folder -> folder.resolve('samples.csv') }
+        shared = simulated.map { folder -> [genome: folder.resolve('reference.fa'), library: folder.resolve('library.fa'), annotation: []] }
     }
     else {
-        samplesheet = optionalFile(options.input)
-        samples = CHECK_SAMPLESHEET(samplesheet, runtime).flatMap { json ->
-            def rows = new groovy.json.JsonSlurper().parseText(json.text)
-            def problems = sampleProblems(rows, samplesheet, options.mode == 'train_caller')
-            if (problems) {
-                error(problems.join('\n'))
-            }
-            rows.collect { row ->
-                def found = [row.fastq, row.bam, [row.truth].findAll()].collect { paths -> paths.collectMany { path -> locate(path, samplesheet) } }
-                [[id: row.id], found[0], found[1], found[2] ? found[2][0] : []]
-            }
-        }
-        sources = channel.value([options.fasta, options.te_library, options.te_annotation].collect { path -> optionalFile(path) })
+        sheet = channel.value(optionalFile(options.input))
+        given = [genome: options.fasta, library: options.te_library, annotation: options.te_annotation, index: options.aligner_index, sites: options.sites]
+        shared = channel.value(given.collectEntries { name, path -> [name, optionalFile(path)] })
     }
+    found = CHECK_SAMPLESHEET(sheet, runtime).combine(sheet).map { json, path -> readSamples(json, path, options) }
+    passed = CHECK_INPUTS(found.combine(shared).map { rows, problems, paths -> manifest(rows, paths, problems) }, runtime)
+    samples = found.combine(passed).flatMap { rows, _problems, _passed -> rows }
+    sources = shared.combine(passed).map { paths, _passed -> [paths.genome, options.method == 'free' ? [] : paths.library, paths.annotation] }
 
     emit:
     samples

@@ -41,6 +41,9 @@ def valueProblem(name, value, spec) {
     if (spec['enum'] && !(text in spec['enum'])) {
         return "--${name} must be one of ${spec['enum'].join(', ')}, not '${text}'."
     }
+    if (spec.pattern && !text.matches(spec.pattern)) {
+        return "--${name} cannot be '${text}'. ${spec.description}"
+    }
     if (spec.format && !stageable(text)) {
         return "--${name}: ${text} has one of \$ { } in it, which Nextflow passes to the shell. Rename it."
     }
@@ -66,7 +69,11 @@ def parameterProblems(given) {
     def misplaced = isSet(given.demo) && calls
         ? ['input', 'fasta', 'te_library', 'te_annotation'].findAll { name -> given[name] }.collect { name -> "--${name} cannot be used with the test profile, which simulates its own data." }
         : inputs.findAll { name -> !given[name] }.collect { name -> "--${name} is required: ${specs[name].description}" }
-    return problems.findAll() + misplaced
+    def needs = [awsbatch: ['queue', 'region'], googlebatch: ['google_project', 'region']].findAll { profile, _names -> profile in workflow.profile.tokenize(',') }
+    def lacking = needs.collectMany { profile, names ->
+        (names + (given.container ? [] : ['registry'])).findAll { name -> !given[name] }.collect { name -> "--${name} is required by the profile ${profile}: ${specs[name].description}" }
+    }
+    return problems.findAll() + misplaced + lacking
 }
 
 // The free method's settings that the user gave, as options for a step.

@@ -1,30 +1,31 @@
-"""SAM records for a read pair from its minibwa hits."""
+"""SAM records for a read or a pair, from its minibwa hits."""
 
 from minibwa import Hit
 
 COMPLEMENT = str.maketrans("ACGTacgt", "TGCAtgca")
 
 
-def pair_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_group: str) -> str:
-    """`reads` holds the bases, qualities and hits of the two mates."""
+def fragment_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_group: str) -> str:
+    """`reads` holds the bases, qualities and hits of a single read, or of two mates."""
     parts = [_alignments(bases, hits) for bases, _, hits in reads]
     lines = []
     for which, (bases, qualities, _) in enumerate(reads):
-        own, mates = parts[which], parts[1 - which]
+        own, mates = parts[which], parts[1 - which] if len(reads) == 2 else []
         mate = mates[0][0] if mates else None
-        flag = 0x41 if which == 0 else 0x81
+        flag = (0x41, 0x81)[which] if len(reads) == 2 else 0
         # ms is what `samtools markdup` ranks duplicates by.
-        tags = f"\tms:i:{len(reads[1 - which][0])}\tRG:Z:{read_group}\n"
+        tags = f"\tms:i:{len(reads[which - 1][0])}\tRG:Z:{read_group}\n"
         if mate:
             flag |= 0x20 if mate.reverse else 0
             tags = f"\tMC:Z:{mates[0][1]}{tags}"
-        else:
+        elif flag:
             flag |= 0x8
         if not own:
             place = f"{mate.contig}\t{mate.ref_start + 1}" if mate else "*\t0"
             lines.append(f"{name}\t{flag | 0x4}\t{place}\t0\t*\t{place}\t0\t{bases or '*'}\t{qualities or '*'}{tags}")
         for rank, (hit, cigar) in enumerate(own):
             other = mate or own[0][0]
+            mate_place = f"{other.contig}\t{other.ref_start + 1}" if flag else "*\t0"
             length = 0
             if mate and mate.contig == hit.contig:
                 length = (mate.ref_end if mate.reverse else mate.ref_start) - (
@@ -36,8 +37,8 @@ def pair_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_group:
                 bits |= 0x10
                 text = f"{bases.translate(COMPLEMENT)[::-1]}\t{qualities[::-1]}"
             lines.append(
-                f"{name}\t{bits}\t{hit.contig}\t{hit.ref_start + 1}\t{hit.mapq}\t{cigar}\t{other.contig}\t"
-                f"{other.ref_start + 1}\t{length}\t{text}\tNM:i:{hit.blen - hit.mlen}"
+                f"{name}\t{bits}\t{hit.contig}\t{hit.ref_start + 1}\t{hit.mapq}\t{cigar}\t{mate_place}\t"
+                f"{length}\t{text}\tNM:i:{hit.blen - hit.mlen}"
                 f"{_other_parts(own, rank) if len(own) > 1 else ''}{tags}"
             )
     return "".join(lines)

@@ -6,8 +6,10 @@ import inspect
 import logging
 import os
 import signal
+import subprocess
 import sys
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
 from typing import Any
 
 import typer
@@ -25,6 +27,11 @@ def run(app: Callable[[], Any]) -> None:
         app()
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except (MemoryError, BrokenExecutor, subprocess.CalledProcessError, OSError) as error:
+        if isinstance(error, MemoryError | BrokenExecutor) or getattr(error, "returncode", 0) == -signal.SIGKILL:
+            print("Error: a process was killed, most likely for want of memory. Give the run more.", file=sys.stderr)
+            sys.exit(128 + signal.SIGKILL)  # on which the pipeline tries again with more
+        sys.exit(f"Error: {error}. Check that the output folder's disk has room.")
 
 
 def new_app() -> typer.Typer:

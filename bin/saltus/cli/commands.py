@@ -55,11 +55,10 @@ def call(
     threads: Threads = DEFAULT_THREADS,
 ) -> None:
     """Call one sample's TE insertions and missing reference TEs."""
-    from saltus.formats.ploidy import parse_ploidy
     from saltus.sample.run import Job, call_sample
 
     job = Job(reference, library, annotation, method, model, settings, threads)
-    call_sample(job, bam, sample, parse_ploidy(ploidy), outdir)
+    call_sample(job, bam, sample, ploidy, outdir)
 
 
 @app.command()
@@ -77,17 +76,12 @@ def cohort(
     threads: Threads = DEFAULT_THREADS,
 ) -> None:
     """Call many samples, genotype every site in each, and write a report."""
-    from saltus.cohort.run import call_cohort, find_samples
-    from saltus.files import staged
-    from saltus.report.write import write_report
+    from saltus.cohort.run import call_cohort
     from saltus.sample.run import Job
 
-    job, samples = Job(reference, library, annotation, method, model, settings, threads), find_samples(samplesheet)
-    with staged(
-        outdir, (samplesheet, sites, *job.inputs, *(bam for lanes, _, _ in samples for bam in lanes))
-    ) as folder:
-        call_cohort(job, samples, sites, classifying.classify_if_possible, folder)
-        write_report(folder, folder, {"command": shlex.join(["saltus", *sys.argv[1:]])} | asdict(settings))
+    job = Job(reference, library, annotation, method, model, settings, threads, sites)
+    parameters = {"command": shlex.join(["saltus", *sys.argv[1:]])} | asdict(settings)
+    call_cohort(job, samplesheet, classifying.classify_if_possible, outdir, parameters)
 
 
 @app.command()

@@ -1,21 +1,26 @@
-"""The pipeline's steps. Each reads its staged inputs and writes into the task's folder."""
+"""The pipeline's steps. Each reads its staged inputs and writes into the task's folder, under fixed names."""
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from saltus.cli import with_free_settings
+from saltus.files import new_folder, scratch
 from saltus.settings import FreeSettings, Method
 
 HERE = Path()
 MethodOption = Annotated[Method, Option()]
 
 
-def _new_folder(name: str) -> Path:
-    Path(name).mkdir()
-    return Path(name)
+def _free(method: Method, settings: FreeSettings) -> FreeSettings | None:
+    return None if method == Method.library else settings
+
+
+def _numbered(pattern: str) -> list[Path]:
+    """Staged inputs in their order, which may be too many for a command line."""
+    return sorted(HERE.glob(pattern), key=lambda path: (len(path.parts[0]), path.parts))
 
 
 def check_samplesheet(samplesheet: Path) -> None:
@@ -24,29 +29,46 @@ def check_samplesheet(samplesheet: Path) -> None:
     Path("samples.json").write_text(json.dumps(read_samplesheet(samplesheet)))
 
 
-def prepare_reference(
-    fasta: Path,
-    library: Path | None = None,
-    annotation: Path | None = None,
-    index: Path | None = None,
-    threads: int = 1,
-) -> None:
-    from saltus.align.aligner import check_index
-    from saltus.files import scratch
-    from saltus.formats import fasta as fasta_files
-    from saltus.formats.annotation import write_annotation
-    from saltus.library.annotate import reference_copies
-    from saltus.library.matcher import Matcher
+def check_inputs(manifest: Path) -> None:
+    """The manifest names each file by its place among those staged, and has the problems that Nextflow found."""
+    from saltus.errors import InputError, Problems
+    from saltus.sample import inputs
+    from saltus.sample.reference import Reference
 
-    entries = fasta_files.read_library(library) if library else []
-    folder = _new_folder("reference")
-    genome = fasta_files.prepare_reference(fasta, folder / "reference.fa")
-    if index:
-        check_index(index, genome)
-    fasta_files.write_fasta(folder / "library.fa", entries)
-    with scratch(HERE) as work:
-        copies = reference_copies(genome, Matcher(entries, work) if entries else None, annotation, threads)
-    write_annotation(folder / "tes.bed", copies)
+    listed, staged = json.loads(manifest.read_text()), _numbered("file*/*")
+
+    def found(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: found(own) for name, own in value.items()}
+        return (
+            [found(own) for own in value]
+            if isinstance(value, list)
+            else staged[value]
+            if isinstance(value, int)
+            else value
+        )
+
+    try:
+        with scratch(HERE) as work, Problems() as problems:
+            problems.found += listed["problems"]
+            inputs.check_inputs(found(listed["shared"]), found(listed["samples"]), Reference(work), problems)
+    except InputError as error:
+        message = str(error)
+        for path, given in reversed(list(zip(staged, listed["paths"], strict=True))):
+            message = message.replace(str(path), given)
+        raise InputError(message) from error
+
+
+def prepare_reference(
+    fasta: Path, library: Path | None = None, annotation: Path | None = None, threads: int = 1
+) -> None:
+    from saltus.formats import fasta as fasta_files
+    from saltus.formats.library import read_tes
+    from saltus.sample.reference import Reference
+
+    reference = Reference(new_folder(Path("reference")))
+    fasta_files.prepare_reference(fasta, reference.genome)
+    reference.annotate(read_tes(library) if library else [], annotation, threads)
 
 
 def index_reference(reference: Path, threads: int = 1) -> None:
@@ -55,83 +77,129 @@ def index_reference(reference: Path, threads: int = 1) -> None:
     build_index(reference / "reference.fa", Path("index"), threads)
 
 
-def align_reads(index: Path, fastq: list[Path], sample: str = "sample", threads: int = 1) -> None:
+def align_reads(index: Path, files_per_lane: list[int], sample: str = "sample", threads: int = 1) -> None:
     from saltus.align.aligner import align
 
-    align(list(zip(fastq[::2], fastq[1::2], strict=True)), index, sample, Path("aligned.bam"), threads)
+    files = iter(_numbered("reads*/*"))
+    align([[next(files) for _ in range(count)] for count in files_per_lane], index, sample, Path("sample.bam"), threads)
 
 
 @with_free_settings
 def scan_alignments(
+    reference: Path, settings: FreeSettings, method: MethodOption, sample: str = "", threads: int = 1
+) -> None:
+    from saltus.sample.link import collect_evidence
+
+    folder = new_folder(Path("evidence"))
+    collect_evidence(_numbered("lane*/*"), reference / "reference.fa", sample, folder, threads, _free(method, settings))
+
+
+def derive_truth(assembly: Path, index: Path, reference: Path, threads: int = 1) -> None:
+    from saltus.formats.truth import write_truth
+    from saltus.sample import assembly as assemblies
+    from saltus.sample.reference import Reference
+
+    write_truth(Path("truth.tsv"), assemblies.derive_truth(assembly, index, Reference(reference), threads))
+
+
+@with_free_settings
+def mix_samples(
+    reference: Path, depth: float, settings: FreeSettings, method: MethodOption, sample: str = "", threads: int = 1
+) -> None:
+    from saltus.evidence.store import Evidence
+    from saltus.formats.truth import read_truth, write_truth
+    from saltus.sample.link import collect_evidence
+    from saltus.sample.mix import mixed_truth, subsample
+
+    genome, truths = reference / "reference.fa", [read_truth(path) for path in _numbered("line_truth*")]
+    depths = [Evidence(folder).summary.depth for folder in _numbered("line_evidence*")]
+    with scratch(HERE) as work:
+        lanes = subsample(list(zip(map(_numbered, ("one*/*", "other*/*")), depths, strict=False)), depth, genome, work)
+        collect_evidence(lanes, genome, sample, new_folder(Path("evidence")), threads, _free(method, settings))
+    write_truth(Path("truth.tsv"), mixed_truth(truths[0], truths[-1]))
+
+
+@with_free_settings
+def extract_features(
     reference: Path,
-    alignments: list[Path],
+    evidence: Path,
     settings: FreeSettings,
     method: MethodOption,
-    sample: str = "",
+    shard: int = 0,
+    shards: int = 1,
     threads: int = 1,
 ) -> None:
-    from saltus.evidence.scan import scan
+    from saltus.evidence.store import Evidence
+    from saltus.sample.reference import Reference
+    from saltus.sample.shards import work_shard
 
-    free = None if method == Method.library else settings
-    scan(alignments, reference / "reference.fa", sample, _new_folder("evidence"), threads, free)
+    found = work_shard(Evidence(evidence), Reference(reference), _free(method, settings), threads, shard, shards)
+    found.write(new_folder(Path("shard")))
+
+
+def gather_features(reference: Path, evidence: Path) -> None:
+    from saltus.evidence.store import Evidence
+    from saltus.sample.shards import Shard, gather_shards
+
+    shards = [Shard.read(folder) for folder in _numbered("shard*")]
+    gather_shards(shards, Evidence(evidence), reference / "reference.fa").write(new_folder(Path("features")))
 
 
 @with_free_settings
-def discover_candidates(
-    reference: Path, evidence: Path, settings: FreeSettings, method: MethodOption, threads: int = 1
+def predict_forest(
+    reference: Path, features: Path, model: Path, settings: FreeSettings, ploidy: str = "", threads: int = 1
 ) -> None:
-    from saltus.evidence.store import Evidence
-    from saltus.files import scratch
-    from saltus.formats.fasta import read_library
-    from saltus.library.annotate import reference_copies
-    from saltus.library.matcher import Matcher
-    from saltus.sample.candidates import find_candidates
-
-    genome, free = reference / "reference.fa", None if method == Method.library else settings
-    with scratch(HERE) as work:
-        matcher = None if method == Method.free else Matcher(read_library(reference / "library.fa"), work)
-        copies = reference_copies(genome, matcher, reference / "tes.bed", threads)
-        candidates = find_candidates(Evidence(evidence), genome, matcher, copies, free, work, threads)
-    candidates.write(_new_folder("candidates"))
-
-
-def extract_features(reference: Path, evidence: Path, candidates: Path, threads: int = 1) -> None:
-    from saltus.evidence.store import Evidence
-    from saltus.sample import features
-    from saltus.sample.candidates import Candidates
-
-    found = features.extract_features(
-        Evidence(evidence), Candidates.read(candidates), reference / "reference.fa", threads
-    )
-    found.write(_new_folder("features"))
-
-
-@with_free_settings
-def predict_forest(reference: Path, features: Path, model: Path, settings: FreeSettings, threads: int = 1) -> None:
     from saltus.calling.forest import load_model
-    from saltus.files import scratch
+    from saltus.cohort.merge import write_sample_sites
+    from saltus.formats.ploidy import parse_ploidy
     from saltus.sample.calls import call, write_calls
     from saltus.sample.features import Features
+    from saltus.sample.reference import Reference
 
-    sample = Features.read(features)
+    sample, prepared = Features.read(features), Reference(reference)
     with scratch(HERE) as work:
-        calls = call(sample, load_model(model), reference / "reference.fa", settings, work, threads)
-    write_calls(sample, calls, _new_folder("calls"))
+        calls = call(sample, load_model(model), prepared, parse_ploidy(ploidy), settings, work, threads)
+    write_calls(sample, calls, new_folder(Path("calls")) / "sample")
+    write_sample_sites(Path("calls.parquet"), calls, sample.sample, sample.contigs, list(prepared.contigs))
 
 
-def train_forest(
-    base_model: Path,
-    features: list[Path],
-    truth: Annotated[list[Path], Option()],
-    holdout: str = "",
-    trees: int = 500,
-    threads: int = 1,
-) -> None:
+def merge_sites(reference: Path, given: Path | None = None) -> None:
+    from saltus.cohort.sites import prepare_sites
+    from saltus.sample.reference import Reference
+
+    prepare_sites(_numbered("calls*"), given, Reference(reference), new_folder(Path("sites")))
+
+
+def genotype_sample(reference: Path, evidence: Path, sites: Path, ploidy: str = "", threads: int = 1) -> None:
+    from saltus.cohort.count import count_sample
+    from saltus.evidence.store import Evidence
+    from saltus.formats.ploidy import parse_ploidy
+    from saltus.sample.reference import Reference
+
+    results = Path("counts.parquet"), Path("sample.bam")
+    count_sample(Evidence(evidence), sites, Reference(reference), parse_ploidy(ploidy), *results, threads)
+
+
+def write_cohort(sites: Path, taxonomy: Path, classes: Path | None = None) -> None:
+    from saltus.classify.taxonomy import Taxonomy
+    from saltus.cohort import write
+
+    write.write_cohort(sites, _numbered("counts*"), classes, Taxonomy(taxonomy), new_folder(Path("cohort")))
+
+
+def write_report(results: Path, templates: Path, parameters: Path) -> None:
+    from saltus.report import write
+
+    write.write_report(results, new_folder(Path("report")), json.loads(parameters.read_text()), templates)
+
+
+def train_forest(base_model: Path, holdout: str = "", trees: int = 500, threads: int = 1) -> None:
     from saltus.formats.truth import read_truth
     from saltus.sample.features import Features
     from saltus.sample.train import Settings, train
 
-    samples = [(Features.read(folder), read_truth(path)) for folder, path in zip(features, truth, strict=True)]
+    pairs = zip(_numbered("features*"), _numbered("truth*/*"), strict=True)
+    samples = [(Features.read(folder), read_truth(path)) for folder, path in pairs]
     settings = Settings(trees, tuple(holdout.replace(",", " ").split()), threads=threads)
     about = {"training_data": {"samples": [sample.sample for sample, _ in samples]}}
     train(samples, Path("model"), settings, about, base_model)
@@ -140,13 +208,13 @@ def train_forest(
 def split_consensus(fasta: Path, bases: int = 20_000_000) -> None:
     from saltus.classify.results import split_input
 
-    split_input(fasta, _new_folder("parts"), bases)
+    split_input(fasta, new_folder(Path("parts")), bases)
 
 
 def gather_classes(fasta: Path, parts: list[Path]) -> None:
     from saltus.classify.results import gather
 
-    gather(fasta, parts, _new_folder("classified"))
+    gather(fasta, parts, new_folder(Path("classified")))
 
 
 def check_genomes(sheet: Path) -> None:
@@ -180,4 +248,6 @@ def screen_ltr(
 def build_ltr_library(screened: list[Path], threads: int = 1) -> None:
     from saltus.ltr.curate import read_screened, write_libraries
 
-    write_libraries([element for path in screened for element in read_screened(path)], _new_folder("curated"), threads)
+    write_libraries(
+        [element for path in screened for element in read_screened(path)], new_folder(Path("curated")), threads
+    )

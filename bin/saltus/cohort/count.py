@@ -48,9 +48,9 @@ def count_sample(
     known, entries, names = {entry.name for entry in library}, [entry[:2] for entry in library], sites.family.copy()
     for row in np.flatnonzero(~sites.is_absence):
         own = [sites.columns[name][row].encode() for name in SEQUENCE_FIELDS]
-        if (about["built_library"] or names[row] not in known) and max(map(len, own)) >= SHORTEST_MATCH:
-            names[row] = names[row] if names[row] in known else f"site {row}"
-            entries += [(names[row], b"N".join(own))] if names[row] not in known or row % 4 == 0 else []
+        if names[row] not in known and max(map(len, own)) >= SHORTEST_MATCH:
+            names[row] = f"site {row}"
+            entries.append((names[row], b"N".join(own)))
     with scratch(counts.parent) as work:
         matcher = Matcher(entries, work) if entries else None
     families = list(dict.fromkeys([*(matcher.families if matcher else []), *(c.family for c in reference.copies)]))

@@ -11,6 +11,7 @@ import subprocess
 from binascii import hexlify
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -208,7 +209,7 @@ def _as_lanes(paths: list[Path], reference: Path, workdir: Path) -> list[object]
     lanes, grouped = [workdir / f"lane{number}" for number in range(1, len(paths) + 1)], True
     for path, lane in zip(paths, lanes, strict=True):
         with open_alignments(path, reference) as file:
-            grouped &= "RG" in file.header.to_dict()
+            grouped &= all(read.has_tag("RG") for read in islice(file, 1))
             if _is_sorted(file):
                 lane.symlink_to(path.absolute())
             else:

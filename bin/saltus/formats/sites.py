@@ -19,7 +19,7 @@ UNKNOWN_LENGTH = 1000
 
 
 def read_sites(path: Path, contigs: dict[str, int]) -> Table:
-    """The passing insertions and deletions. Sample columns are ignored, and so is the header, which callers get wrong."""
+    """The passing insertions and deletions. Sample columns are ignored, as is the header, which is often wrong."""
     numbers, rows, skipped = {name: number for number, name in enumerate(contigs)}, [], 0
     for number, line in enumerate(read_lines(path), 1):
         if line.strip() and not line.startswith("#"):

@@ -155,11 +155,11 @@ def _outranked(calls: Table, passing: Array, kind: str) -> Array:
     return outranked
 
 
-def write_calls(features: Features, calls: Table, folder: Path) -> None:
+def write_calls(features: Features, calls: Table, stem: Path) -> None:
     passed = calls[calls.filter == "PASS"]
-    write_vcf(folder / f"{features.sample}.vcf.gz", [features.sample], features.contigs, [(calls, calls)])
-    write_bed(folder / f"{features.sample}.bed", features.sample, features.contigs, passed, features.tables["copies"])
+    write_vcf(Path(f"{stem}.vcf.gz"), [features.sample], features.contigs, [(calls, calls)])
+    write_bed(Path(f"{stem}.bed"), features.sample, features.contigs, passed, features.tables["copies"])
     if "transpositions" in features.tables:
-        write_fasta(folder / f"{features.sample}.insertions.fa", inserted_sequences(passed))
+        write_fasta(Path(f"{stem}.insertions.fa"), inserted_sequences(passed))
     absences = int(passed.is_absence.sum())
     log.info("%s: %d insertions, %d missing reference TEs", features.sample, len(passed) - absences, absences)

@@ -22,9 +22,12 @@ class Reference:
         return self.folder / "reference.fa"
 
     @cached_property
+    def _fasta(self) -> pysam.FastaFile:
+        return pysam.FastaFile(str(self.genome))
+
+    @cached_property
     def contigs(self) -> dict[str, int]:
-        with pysam.FastaFile(str(self.genome)) as genome:
-            return dict(zip(genome.references, genome.lengths, strict=True))
+        return dict(zip(self._fasta.references, self._fasta.lengths, strict=True))
 
     @cached_property
     def library(self) -> list[Entry]:
@@ -40,6 +43,9 @@ class Reference:
         with (self.folder / "tes.bed").open(encoding="utf-8") as lines:
             rows = (line[:-1].split("\t") for line in lines)
             return [Copy(row[0], int(row[1]), int(row[2]), row[3], row[5]) for row in rows]
+
+    def fetch(self, contig: str, start: int, end: int) -> bytes:
+        return self._fasta.fetch(contig, start, end).upper().encode()
 
     def annotate(self, library: list[Entry], annotation: Path | None, threads: int) -> None:
         """Complete a folder that has its genome."""

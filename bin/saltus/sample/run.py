@@ -5,15 +5,13 @@ from pathlib import Path
 
 from saltus.calling.forest import Forest, load_model, shipped_model
 from saltus.errors import Problems
-from saltus.evidence.check import check_lanes
 from saltus.evidence.store import Evidence
-from saltus.files import scratch, staged
-from saltus.formats.annotation import read_annotation
-from saltus.formats.fasta import prepare_reference
-from saltus.formats.library import Entry, read_tes
-from saltus.formats.ploidy import Ploidy
+from saltus.files import new_folder, scratch, staged
+from saltus.formats.library import read_tes
+from saltus.formats.ploidy import Ploidy, parse_ploidy
 from saltus.sample.calls import call, write_calls
 from saltus.sample.features import Features
+from saltus.sample.inputs import SampleFiles, check_inputs
 from saltus.sample.link import collect_evidence
 from saltus.sample.reference import Reference
 from saltus.sample.shards import gather_shards, work_shard
@@ -32,36 +30,29 @@ class Job:
     model: Path | None = None
     settings: FreeSettings = FreeSettings()  # noqa: RUF009
     threads: int = 1
+    sites: Path | None = None  # to genotype, in place of finding them
 
     @property
     def inputs(self) -> tuple[Path | None, ...]:
-        return self.genome, self.library, self.annotation
+        return self.genome, self.library, self.annotation, self.sites
 
 
 class Caller:
-    def __init__(self, job: Job, samples: list[tuple[list[Path], str | None, Ploidy]], workdir: Path) -> None:
-        """Every input is checked before the annotation, which can take minutes."""
-        self.job, self.workdir, self.reference = job, workdir, Reference(workdir / "reference")
+    def __init__(self, job: Job, samples: list[SampleFiles], workdir: Path, problems: Problems | None = None) -> None:
+        """Every input is checked before the annotation, which can take minutes. `problems` has any found so far."""
+        self.job, self.workdir, self.reference = job, workdir, Reference(new_folder(workdir / "reference"))
         method = choose_method(job.method, job.library is not None)
         self.free = None if method == Method.library else job.settings
-        self.reference.folder.mkdir()
-        library: list[Entry] = []
-        with Problems() as problems:
+        library = None if method == Method.free else job.library
+        with problems or Problems() as problems:
             with problems.noted():
                 self.forests: dict[str, Forest] = load_model(job.model or shipped_model())
-            with problems.noted():
-                library = read_tes(job.library) if job.library and method != Method.free else []
-            prepare_reference(job.genome, self.reference.genome)
-            for lanes, name, ploidy in samples:
-                with problems.noted():
-                    ploidy.of(check_lanes(lanes, self.reference.genome, name)[1])
-            if problems.found and job.annotation:
-                read_annotation(job.annotation, self.reference.contigs, [])
-        self.reference.annotate(library, job.annotation, job.threads)
+            shared = {"genome": job.genome, "library": library, "annotation": job.annotation, "sites": job.sites}
+            check_inputs(shared, samples, self.reference, problems)
+        self.reference.annotate(read_tes(library) if library else [], job.annotation, job.threads)
 
     def scan(self, lanes: list[Path], sample: str | None, folder: Path) -> Evidence:
-        folder.mkdir()
-        return collect_evidence(lanes, self.reference.genome, sample, folder, self.job.threads, self.free)
+        return collect_evidence(lanes, self.reference.genome, sample, new_folder(folder), self.job.threads, self.free)
 
     def features(self, evidence: Evidence) -> Features:
         return gather_shards(
@@ -71,11 +62,11 @@ class Caller:
     def call(self, evidence: Evidence, ploidy: Ploidy, folder: Path) -> Table:
         features, job = self.features(evidence), self.job
         calls = call(features, self.forests, self.reference, ploidy, job.settings, self.workdir, job.threads)
-        write_calls(features, calls, folder)
+        write_calls(features, calls, folder / features.sample)
         return calls
 
 
-def call_sample(job: Job, lanes: list[Path], sample: str | None, ploidy: Ploidy, outdir: Path) -> None:
+def call_sample(job: Job, lanes: list[Path], sample: str | None, ploidy: str, outdir: Path) -> None:
     with scratch(outdir) as work, staged(outdir, (*lanes, *job.inputs)) as results:
-        caller = Caller(job, [(lanes, sample, ploidy)], work)
-        caller.call(caller.scan(lanes, sample, work / "evidence"), ploidy, results)
+        caller = Caller(job, [SampleFiles(id=sample, fastq=[], bam=lanes, truth=[], assembly=[], ploidy=ploidy)], work)
+        caller.call(caller.scan(lanes, sample, work / "evidence"), parse_ploidy(ploidy), results)

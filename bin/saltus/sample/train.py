@@ -57,8 +57,8 @@ def train(
 ) -> None:
     """Measure a forest of a third the size on held-out contigs, then fit the full one on all.
 
-    `about` goes into the model's card. `base_model` lends the forests of a method that was not run,
-    and the one for absences if the truth has too few.
+    `about` goes into the model's card. `base_model` is measured beside it. It also lends the forests of a method
+    that was not run, and the one for absences if the truth has too few.
     """
     held_out = _held_out_contigs(samples, settings.holdout)
     results: dict[str, dict[str, Any]] = {}
@@ -83,6 +83,7 @@ def train(
         trial, impurity = fit(table[~testing], replace(settings, trees=max(settings.trees // 3, LEAST_TREES)))
         total = sum(event.chrom in held_out for _, truth in samples for event in targets(kind, truth)[0])
         results[kind] = {"candidates": len(table), "held_out": _measure(trial, table[testing], total)}
+        results[kind]["base_model_held_out"] = _measure(load_model(base_model)[kind], table[testing], total)
         permutation = _permutation_importance(trial, table[testing], settings.seed)
         ranked = sorted(zip(permutation, impurity, trial.features, strict=True), reverse=True)
         importances += [f"{kind}\t{name.removeprefix(PREFIX)}\t{gini:.6f}\t{drop:.6f}" for drop, gini, name in ranked]

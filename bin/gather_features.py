@@ -1,4 +1,4 @@
 #!/usr/bin/env python3
 from saltus.cli import run_step, steps
 
-run_step(steps.discover_candidates)
+run_step(steps.gather_features)

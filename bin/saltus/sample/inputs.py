@@ -1,0 +1,66 @@
+"""Checking all of a run's inputs before any work starts, so that every problem is heard of at once."""
+
+from itertools import islice
+from pathlib import Path
+from typing import TypedDict
+
+from saltus.align.aligner import check_index, is_paired
+from saltus.errors import InputError, Problems
+from saltus.evidence.check import check_lanes
+from saltus.formats.annotation import read_annotation
+from saltus.formats.fasta import missing_contig, prepare_reference, read_fasta
+from saltus.formats.library import read_tes
+from saltus.formats.ploidy import parse_ploidy
+from saltus.formats.sites import read_sites
+from saltus.formats.truth import read_truth
+from saltus.sample.reference import Reference
+
+
+class SampleFiles(TypedDict):
+    id: str | None
+    fastq: list[list[Path]]
+    bam: list[Path]
+    truth: list[Path]  # none or one
+    assembly: list[Path]
+    ploidy: str
+
+
+def check_inputs(
+    shared: dict[str, Path | None], samples: list[SampleFiles], reference: Reference, problems: Problems
+) -> None:
+    """`shared` has the genome, and any library, annotation, index and sites. Leaves the genome in `reference`."""
+    if library := shared.get("library"):
+        with problems.noted():
+            read_tes(library)
+    for sample in samples:
+        for lane in sample["fastq"]:
+            with problems.noted():
+                is_paired(lane)
+        for assembly in sample["assembly"]:
+            with problems.noted():
+                if not any(islice(read_fasta(assembly), 1)):
+                    raise InputError(f"{assembly} holds no sequence. Give the assembly as FASTA.")
+    assert shared["genome"]
+    prepare_reference(shared["genome"], reference.genome)
+    readers = {
+        "annotation": lambda path: read_annotation(path, reference.contigs, []),
+        "sites": lambda path: read_sites(path, reference.contigs),
+        "index": lambda path: check_index(path, reference.genome),
+    }
+    for name, read in readers.items():
+        with problems.noted():
+            if path := shared.get(name):
+                read(path)
+    for sample in samples:
+        with problems.noted():
+            contigs = (
+                check_lanes(sample["bam"], reference.genome, sample["id"])[1] if sample["bam"] else reference.contigs
+            )
+            parse_ploidy(sample["ploidy"]).of(contigs)
+        for truth in sample["truth"]:
+            with problems.noted():
+                names = [event.chrom for event in read_truth(truth)]
+                if names and reference.contigs.keys().isdisjoint(names):
+                    raise InputError(
+                        f"{truth} has the contig {names[0]}, {missing_contig(names[0], reference.contigs)}"
+                    )

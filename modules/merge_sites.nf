@@ -1,0 +1,18 @@
+process MERGE_SITES {
+    label 'single'
+    container { runtime.image }
+
+    input:
+    path calls, stageAs: 'calls?'
+    path given, stageAs: 'given/*'
+    path reference
+    val runtime
+
+    output:
+    path 'sites'
+
+    script:
+    """
+    merge_sites.py ${reference} ${given ? "--given ${given}" : ''}
+    """
+}

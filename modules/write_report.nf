@@ -1,0 +1,21 @@
+include { quote } from '../subworkflows/shell'
+
+process WRITE_REPORT {
+    label 'single'
+    container { runtime.image }
+
+    input:
+    path results, stageAs: 'results'
+    path templates, stageAs: 'templates/*'
+    val parameters
+    val runtime
+
+    output:
+    path 'report'
+
+    script:
+    """
+    printf '%s' ${quote(parameters)} > parameters.json
+    write_report.py results templates parameters.json
+    """
+}

@@ -1,0 +1,35 @@
+include { allOrNothing } from './gather'
+include { modelFiles ; optionalFile } from './inputs'
+include { prepareRuntime } from './runtime'
+include { REPORT ; publishBySample } from './publish'
+include { MERGE_SITES } from '../modules/merge_sites'
+include { CLASSIFY_CONSENSUS } from '../modules/classify_consensus'
+include { GENOTYPE_SAMPLE } from '../modules/genotype_sample'
+include { WRITE_COHORT } from '../modules/write_cohort'
+
+// From all samples' calls, or from given sites, to the jointly genotyped cohort.
+workflow COHORT {
+    take:
+    samples
+    calls
+    evidence
+    reference
+    options
+    runtime
+
+    main:
+    sites = MERGE_SITES(calls, optionalFile(options.sites), reference, runtime).collect().map { folders -> folders[0] }
+    counted = GENOTYPE_SAMPLE(evidence.join(samples.map { sample -> [[id: sample.id], sample.ploidy] }), sites, reference, runtime)
+    publishBySample(counted.map { meta, _counts, bam -> [meta, bam] }, 'evidence')
+
+    // The large image with PyTorch is built only if some family needs a class.
+    unclassified = sites.map { folder -> folder.resolve('unclassified.fa') }
+    torch = unclassified.filter { fasta -> fasta.exists() }.map { _fasta -> prepareRuntime(options, 'saltus-torch') }.map { ready -> ready.problem ? error(ready.problem) : ready }
+    classified = CLASSIFY_CONSENSUS(unclassified, modelFiles('classifier', null), [], [threshold: options.threshold], torch)
+    classes = classified.map { folder -> [folder] }.mix(unclassified.filter { fasta -> !fasta.exists() }.map { _fasta -> [] })
+
+    // In the samplesheet's order.
+    order = samples.map { sample -> sample.id }.toList().flatMap { names -> names.withIndex().collect { name, number -> [[id: name], number] } }
+    counts = allOrNothing(counted.join(order), samples, { row -> row[-1] }).map { rows -> rows.collect { row -> row[1] } }
+    REPORT(WRITE_COHORT(counts, sites, classes, file("${projectDir}/assets/taxonomy.tsv"), runtime), 'cohort', options, runtime)
+}
