@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -36,19 +37,32 @@ def yardstick_set(sets: Path, name: str) -> Path:
     return sets / name
 
 
-def measure(*command: object, cwd: Path | None = None) -> Cost:
-    started = time.perf_counter()
+def measure(*command: object, cwd: Path | None = None, all_memory: bool = False) -> Cost:
+    """Memory is the largest process's peak, or with `all_memory` that of all together, shared pages counted once."""
+    started, together = time.perf_counter(), 0
     process = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    while not (ended := os.wait4(process.pid, os.WNOHANG * all_memory))[0]:
+        together = max(together, _kilobytes(process.pid))
+        time.sleep(0.2)
+    _, status, usage = ended
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss // 1024)
+    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, max(together, usage.ru_maxrss) // 1024)
 
 
-def call(sample: Path, outdir: Path, *options: object, bam: Path | None = None) -> Cost:
+def _kilobytes(pid: int) -> int:
+    try:
+        own = re.findall(r"^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
+        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+    except OSError:  # it has just ended
+        return 0
+    return sum(map(int, own)) + sum(_kilobytes(int(child)) for child in children)
+
+
+def call(sample: Path, outdir: Path, *options: object, bam: Path | None = None, all_memory: bool = False) -> Cost:
     """Leaves outdir/sample.vcf.gz."""
     inputs = ["--bam", bam or sample / "reads.bam", "--reference", sample / "reference.fa"]
-    return measure(SALTUS, "call", *inputs, "--sample", "sample", "--outdir", outdir, *options)
+    return measure(SALTUS, "call", *inputs, "--sample", "sample", "--outdir", outdir, *options, all_memory=all_memory)
 
 
 def with_library(sample: Path, annotated: bool = True) -> list[object]:

@@ -6,7 +6,7 @@ process GENOTYPE_SAMPLE {
     container { runtime.image }
 
     input:
-    tuple val(meta), path(evidence), val(ploidy)
+    tuple val(meta), path(evidence), val(ploidy), path(calls)
     path sites
     path reference
     val runtime
@@ -16,6 +16,7 @@ process GENOTYPE_SAMPLE {
 
     script:
     """
-    genotype_sample.py ${reference} ${evidence} ${sites} --ploidy=${quote(ploidy)} --threads ${task.cpus}
+    genotype_sample.py ${reference} ${evidence} ${sites} --ploidy=${quote(ploidy)} --threads ${task.cpus} \\
+        ${calls ? "--calls ${calls}" : ''}
     """
 }

@@ -1,5 +1,4 @@
 include { freeOptions ; isSet } from './parameters'
-include { allOrNothing } from './gather'
 include { INPUTS ; optionalFile } from './inputs'
 include { publishBySample } from './publish'
 include { EVIDENCE } from './evidence'
@@ -26,7 +25,7 @@ workflow CALL {
         TRAIN(inputs.samples, found.alignments.join(found.evidence), truths, found.derived, found.reference, model, calling, options, runtime)
     }
     else if (options.sites) {
-        COHORT(inputs.samples, channel.value([]), found.evidence, found.reference, options, runtime)
+        COHORT(inputs.samples, inputs.samples.map { sample -> [[id: sample.id], []] }, found.evidence, found.reference, options, runtime)
     }
     else {
         features = FEATURES(found.evidence, found.reference, options.shards ?: 0, calling, runtime)
@@ -35,8 +34,7 @@ workflow CALL {
         publishBySample(called.map { meta, folder, _sites -> [meta, folder.listFiles() as List] }, 'calls')
         publishBySample(scores.map { meta, json -> [meta, [json]] }, 'evaluation')
         if (isSet(options.joint)) {
-            calls = allOrNothing(called, inputs.samples, { row -> row[0].id }).map { rows -> rows.collect { row -> row[2] } }
-            COHORT(inputs.samples, calls, found.evidence, found.reference, options, runtime)
+            COHORT(inputs.samples, called.map { meta, _folder, sites -> [meta, sites] }, found.evidence, found.reference, options, runtime)
         }
     }
 }

@@ -18,8 +18,9 @@ workflow COHORT {
     runtime
 
     main:
-    sites = MERGE_SITES(calls, optionalFile(options.sites), reference, runtime).collect().map { folders -> folders[0] }
-    counted = GENOTYPE_SAMPLE(evidence.join(samples.map { sample -> [[id: sample.id], sample.ploidy] }), sites, reference, runtime)
+    all_calls = options.sites ? channel.value([]) : allOrNothing(calls, samples, { row -> row[0].id }).map { rows -> rows.collect { row -> row[1] } }
+    sites = MERGE_SITES(all_calls, optionalFile(options.sites), reference, runtime).collect().map { folders -> folders[0] }
+    counted = GENOTYPE_SAMPLE(evidence.join(samples.map { sample -> [[id: sample.id], sample.ploidy] }).join(calls), sites, reference, runtime)
     publishBySample(counted.map { meta, _counts, bam -> [meta, bam] }, 'evidence')
 
     // The large image with PyTorch is built only if some family needs a class.

@@ -54,14 +54,18 @@ def find_jumps(sites: Table, links: Table, genome: Genome) -> Table:
         clipped, which = np.unique(site, return_inverse=True)
         firsts = there[clipped] - TOLERANCE - CLIP_BASES
         flanks = genome.fetch(firsts, there[clipped] + TOLERANCE + CLIP_BASES)
-        columns = (site, own.junction[row], own.faces_junction[row], words, which, firsts[which])
-        for number, junction, faces, word, flank, first in zip(*(column.tolist() for column in columns), strict=True):
+        columns = (site, own.junction[row], own.fragment[row], own.faces_junction[row], words, which, firsts[which])
+        for number, junction, fragment, faces, word, flank, first in zip(
+            *(column.tolist() for column in columns), strict=True
+        ):
             if (at := flanks[flank].find(word)) >= 0 and at == flanks[flank].rfind(word):
                 landing = first + at
                 start, end = (junction, landing) if side == LEFT else (landing + CLIP_BASES, junction)
                 if end - start >= SHORTEST_COPY // 2:
-                    jumps.append((number, side, start, end, faces))
-    return Table.from_rows(jumps, site=np.int64, side=np.int8, start=np.int64, end=np.int64, faces_junction=bool)
+                    jumps.append((number, side, start, end, fragment, faces))
+    return Table.from_rows(
+        jumps, site=np.int64, side=np.int8, start=np.int64, end=np.int64, fragment=np.int64, faces_junction=bool
+    )
 
 
 def absence_features(
@@ -108,7 +112,7 @@ def absence_features(
         "most_end_offset": offsets[1],
         "jumps": jumps,
         "supporting": supporting,
-        "support_by_flank": ratio(supporting, flanks.fragments_per_junction(outside_depth)),
+        "support_by_flank": ratio(supporting, summary.fragments_per_junction(outside_depth)),
         "depth_by_flank": ratio(evidence.depth(sites.start + length // 4, sites.end - length // 4), outside_depth),
         **prefixed("bridge", bridges),
         **prefixed("by_pairs", genotype_odds(supporting, crossing["clean_pairs"], 0.5)),

@@ -58,11 +58,6 @@ class Flanks:
             "excess_mismatches": groups.mean(self.mismatch_rate - self.summary.mismatch_rate, within, 0),
         }
 
-    def fragments_per_junction(self, depth: Array) -> Array:
-        """How many fragments would reach across one junction at this depth."""
-        summary = self.summary
-        return depth / (2 * summary.read_length) * max(summary.insert_size - 40, summary.read_length)
-
 
 def prefixed(prefix: str, features: dict[str, Array]) -> dict[str, Array]:
     return {f"{prefix}_{name}": values for name, values in features.items()}

@@ -75,7 +75,7 @@ def insertion_features(
         # Pairs that cross a true junction come with clipped reads, in a proportion that the library's sizes set.
         expected = one["family_pairs"] * (summary.read_length - 25) / max(summary.insert_size - summary.read_length, 60)
         one["clip_surplus"] = (one["clips"] - expected) / np.sqrt(expected + 1)
-        one["support_by_depth"] = ratio(one["fragments"], flanks.fragments_per_junction(one["flank_depth"]))
+        one["support_by_depth"] = ratio(one["fragments"], summary.fragments_per_junction(one["flank_depth"]))
     crossing = flanks.crossing(sites.start - sites.uncertainty // 2, sites.end + sites.uncertainty // 2)
     backing = own | (near.fits & near.is_clip & (near.quality >= 15))
     supporting = groups.distinct(near.fragment, backing)
@@ -89,9 +89,9 @@ def insertion_features(
         "telling": left["telling"] + right["telling"],
         "supporting": supporting,
         "weight": left["weight"] + right["weight"],
-        "support_by_depth": ratio(supporting, flanks.fragments_per_junction(np.full(len(sites), summary.depth))),
+        "support_by_depth": ratio(supporting, summary.fragments_per_junction(np.full(len(sites), summary.depth))),
         "support_by_flank": ratio(
-            supporting, flanks.fragments_per_junction(left["flank_depth"] + right["flank_depth"])
+            supporting, summary.fragments_per_junction(left["flank_depth"] + right["flank_depth"])
         ),
         "family_share": ratio(groups.sum(of_family), groups.sum(near.fits & (near.any_hit | ~near.is_clip))),
         "stray_family_links": ratio(groups.sum((near.hit >= 0) & ~near.fits), groups.sum(near.hit >= 0)),

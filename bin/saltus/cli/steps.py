@@ -170,14 +170,16 @@ def merge_sites(reference: Path, given: Path | None = None) -> None:
     prepare_sites(_numbered("calls*"), given, Reference(reference), new_folder(Path("sites")))
 
 
-def genotype_sample(reference: Path, evidence: Path, sites: Path, ploidy: str = "", threads: int = 1) -> None:
+def genotype_sample(
+    reference: Path, evidence: Path, sites: Path, calls: Path | None = None, ploidy: str = "", threads: int = 1
+) -> None:
     from saltus.cohort.count import count_sample
     from saltus.evidence.store import Evidence
     from saltus.formats.ploidy import parse_ploidy
     from saltus.sample.reference import Reference
 
     results = Path("counts.parquet"), Path("sample.bam")
-    count_sample(Evidence(evidence), sites, Reference(reference), parse_ploidy(ploidy), *results, threads)
+    count_sample(Evidence(evidence), sites, Reference(reference), parse_ploidy(ploidy), calls, *results, threads)
 
 
 def write_cohort(sites: Path, taxonomy: Path, classes: Path | None = None) -> None:

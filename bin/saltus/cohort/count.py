@@ -7,10 +7,12 @@ import numpy as np
 
 from saltus.calling.absences import find_bridges, find_jumps
 from saltus.calling.copies import Copies
+from saltus.calling.evaluate import one_to_one
 from saltus.calling.flanks import OVERHANG, Flanks
 from saltus.calling.hits import library_hits, new_hits
 from saltus.calling.insertions import fitting_links
 from saltus.calling.support import links_near
+from saltus.cohort.genotype import COUNTS, OPINIONS
 from saltus.cohort.pictures import draw_reads, write_evidence_bam
 from saltus.cohort.sites import read_sites_folder
 from saltus.evidence.genome import Genome
@@ -18,18 +20,19 @@ from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Evidence
 from saltus.files import scratch
 from saltus.formats import bam
-from saltus.formats.parquet import write_table
+from saltus.formats.parquet import read_table, write_table
 from saltus.formats.ploidy import Ploidy
 from saltus.formats.vcf import SEQUENCE_FIELDS
 from saltus.library.matcher import SHORTEST_MATCH, Matcher
 from saltus.parallel import forked_map
 from saltus.progress import Progress
+from saltus.sample.calls import SAME_SITE
 from saltus.sample.features import batches
 from saltus.sample.reference import Reference
 from saltus.table import Array, Groups, Table, between
 
-PAIR_OVERHANG = 20  # what a supporting fragment needs on each side of a junction, so the same for an opposing one
-COUNTS = ("left", "right", "opposing")
+NOT_CALLED, SUREST = (0, 10, 20), 40
+PAIR_OVERHANG = 15  # what a supporting fragment needs on each side of a junction, so the same for an opposing one
 
 
 def count_sample(
@@ -37,6 +40,7 @@ def count_sample(
     sites_folder: Path,
     reference: Reference,
     ploidy: Ploidy,
+    own_calls: Path | None,
     counts: Path,
     reads: Path,
     threads: int,
@@ -99,9 +103,25 @@ def count_sample(
         supporting.append(fragments)
         progress.advance(len(counted))
     details = {name: value for name, value in asdict(summary).items() if name not in ("contigs", "batches")}
-    ploidy.of(about["contigs"])
+    details["fragments"] = summary.fragments_per_junction(summary.depth)
+    opinions = _own_opinions(sites, read_table(own_calls)[0]) if own_calls else np.zeros((len(sites), 3), np.uint16)
+    result = result.assign(**dict(zip(OPINIONS, opinions.T, strict=True)))
     write_table(counts, result, {"summary": details, "ploidy": ploidy})
     write_evidence_bam(reads, evidence, np.concatenate(supporting))
+
+
+def _own_opinions(sites: Table, calls: Table) -> Array:
+    """The forest's Phred-scaled genotypes for the sample's own call at each site, if it made one."""
+    places, own_places = (table.contig_number << 40 | table.start for table in (sites, calls))
+    reach = SAME_SITE + calls.uncertainty + calls.tsd
+    call, site = between(places, own_places - reach, own_places + reach)
+    gap = np.abs(places[site] - own_places[call]) + 1000 * (sites.family[site] != calls.family[call])
+    pairs = one_to_one(
+        Table(site=site, event=call, gap=gap)[sites.is_absence[site] == calls.is_absence[call]].sort("gap")
+    )
+    opinions = np.tile(np.array(NOT_CALLED, np.uint16), (len(sites), 1))
+    opinions[pairs.site] = np.stack([calls.columns[name][pairs.event] for name in OPINIONS], axis=1).clip(0, SUREST)
+    return opinions
 
 
 def _count(
@@ -135,11 +155,15 @@ def _insertion_evidence(sites: Table, near: Table, flanks: Flanks) -> tuple[Tabl
         in_reach & ((near.hit >= 0) | unnamed | (stacked & (site.left_exact | (near.tail > 0) | ~site.has_sequence)))
     ]
     groups = Groups(near.site, len(sites))
-    # A pair that would be of ordinary size with the insertion between its reads says nothing.
-    unsure = np.abs(flanks.reads.tlen) + sites.length[flanks.reads.site] <= flanks.summary.longest_insert
+    # A pair whose size is about as likely with the insertion between its reads says nothing.
+    excess, length = np.abs(flanks.reads.tlen) - flanks.summary.insert_size, sites.length[flanks.reads.site]
+    unsure = (excess + length) ** 2 - excess**2 < 4 * flanks.summary.insert_sd**2
     against = _unbroken(flanks, sites.start - sites.uncertainty, sites.end + sites.uncertainty, unsure)
-    sides = [groups.distinct(near.fragment, near.side == side) for side in (LEFT, RIGHT)]
-    return near, [*sides, flanks.groups.sum(against)], against
+    counts = []
+    for own in (near.side == LEFT, near.side == RIGHT):
+        counts.append(groups.distinct(near.fragment, own & near.is_clip))
+        counts.append(groups.distinct(near.fragment, own) - counts[-1])
+    return near, [*counts, flanks.groups.sum(against)], against
 
 
 def _absence_evidence(
@@ -149,17 +173,22 @@ def _absence_evidence(
     jumps = find_jumps(sites, links, genome)
     # A clipped read that faces the junction is already counted, as a pair that bridges it.
     agrees = np.abs(jumps.end - jumps.start - sites.length[jumps.site]) <= 3 + 2 * sites.uncertainty[jumps.site]
-    bridges, groups = find_bridges(sites, flanks, summary)["pairs"], Groups(jumps.site, len(sites))
-    supporting = np.maximum(bridges, groups.sum(agrees & jumps.faces_junction)) + groups.sum(
-        agrees & ~jumps.faces_junction
+    groups = Groups(jumps.site, len(sites))
+    # Pairs cannot tell whether a short copy is there.
+    short = sites.length < 4 * summary.insert_sd
+    bridges = np.maximum(
+        find_bridges(sites, flanks, summary)["pairs"] - groups.distinct(jumps.fragment, agrees & jumps.faces_junction),
+        0,
     )
+    clips, pairs = groups.distinct(jumps.fragment, agrees), bridges * ~short
     first, last = np.where(reads.tlen < 0, [reads.end + reads.tlen, reads.end], [reads.start, reads.start + reads.tlen])
-    unsure = (first < sites.start[reads.site]) & (last > sites.end[reads.site])
+    unsure = short[reads.site] | ((first < sites.start[reads.site]) & (last > sites.end[reads.site]))
     inward = np.minimum(sites.uncertainty + 10, sites.length // 3)
     edges = [_unbroken(flanks, edge, edge, unsure) for edge in (sites.start + inward, sites.end - inward)]
     joins = near.is_clip | (np.abs(near.target - near.junction) <= sites.length[near.site] + summary.longest_insert)
     opposing = np.ceil((flanks.groups.sum(edges[0]) + flanks.groups.sum(edges[1])) / 2)
-    return near[joins & (supporting > 0)[near.site]], [supporting, np.zeros(len(sites)), opposing], edges[0] | edges[1]
+    counts = [clips, pairs, 0 * clips, 0 * pairs, opposing]
+    return near[joins & (clips + pairs > 0)[near.site]], counts, edges[0] | edges[1]
 
 
 def _unbroken(flanks: Flanks, start: Array, end: Array, unsure: Array) -> Array:
@@ -172,4 +201,4 @@ def _unbroken(flanks: Flanks, start: Array, end: Array, unsure: Array) -> Array:
     )
     mate_across = (reads.tlen < 0) & (reads.end + reads.tlen + flanks.summary.read_length - end >= OVERHANG)
     alone = (reads.flag & bam.PAIRED == 0) | (unsure & (reads.tlen != 0))
-    return np.where(alone, across & ~mate_across, spans) & flanks.unclipped & flanks.fits & (reads.mapq >= 10)
+    return np.where(alone, across & ~mate_across, spans) & flanks.unclipped & flanks.fits

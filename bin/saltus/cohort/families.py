@@ -84,12 +84,14 @@ def _consensus(family: Family) -> bytes:
     members = sorted(family, key=lambda member: -len(member[0].draft))
     members = members[:: -(-len(members) // MOST_PIECES)]
     pieces = [_on_strand(piece, strand) for own, strand in members for piece in own.pieces]
-    seen = Counter(word for piece in pieces for word in _words([piece]))
-
-    def merit(member: tuple[Insertion, int]) -> float:
-        return sum(seen[word] ** 0.5 for word in _words([member[0].draft])) * (1.3 if member[0].is_whole else 1)
-
-    best, strand = max(members, key=merit)
+    words = [_words([own.draft, *own.pieces]) for own, _ in members]
+    holders = Counter(word for own in words for word in own)
+    # Sequence that no other member has is most likely its source's surroundings.
+    merits = [
+        sum((holders[word] - 1) ** 0.5 - 0.5 for word in own) * (1.3 if member.is_whole else 1)
+        for own, (member, _) in zip(words, members, strict=True)
+    ]
+    best, strand = members[int(np.argmax(merits))]
     draft = _on_strand(best.draft, strand)
     return majority_consensus(draft, [draft, *pieces], whole=False)
 

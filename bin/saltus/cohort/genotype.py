@@ -7,40 +7,68 @@ from saltus.formats.genotypes import MISSING
 from saltus.formats.ploidy import POOL
 from saltus.table import Array, Table
 
-ROUNDS = 5
-STRAY_SHARES = (
-    0.006,
-    0.015,
-)  # of supporting fragments where the allele is absent, and of opposing ones where it is fixed
-PRIOR_FRAGMENTS = np.array([60, 60, 40], np.float32)  # the weight of what is expected of each genotype
+# Supporting fragments by side and kind, then opposing ones.
+COUNTS = ("left_clips", "left_pairs", "right_clips", "right_pairs", "opposing")
+OPINIONS = ("forest_absent", "forest_heterozygous", "forest_homozygous")  # of the sample's own call, Phred-scaled
+ROUNDS = 6
+DEPTH_SHAPE = 8  # of the gamma distribution of a sample's depth at a site, about its mean
+STRAY_RATES = np.array([0.001, 0.003, 0.001, 0.003, 0.01], np.float32)  # as shares of the fragments across a point
+PRIOR_FRAGMENTS = 12  # the weight of what is expected of a site, against what its samples show
 # Not Hardy-Weinberg's frequencies, which inbred lines and structured populations are far from.
 PRIOR_SAMPLES = np.array([0.7, 0.6, 0.3], np.float32)
+DOSES = np.array([[0, 0.5, 1]] * 4 + [[1, 0.5, 0]], np.float32)  # by count and genotype
 
 
-def genotype_sites(left: Array, right: Array, opposing: Array, ploidy: Array) -> Table:
-    """A cell for each site and sample, from arrays of that shape: support at each junction, and opposition."""
-    supporting, opposing = left.astype(np.int32) + right, opposing.astype(np.int32)
-    supporting, opposing = supporting * (ploidy != 0), opposing * (ploidy != 0)
+def _fit(counts: Array, exposure: Array, ploidy: Array, expected: Array, opinions: Array) -> tuple[Array, Array]:
+    """Log likelihoods and posteriors by site, sample and genotype, by expectation maximization.
+
+    Each count of a site has a stray rate, and a rate that goes with the dose of its allele. So a junction that reads
+    cannot show, or one that a repeat mimics in every sample, comes to count for little.
+    """
+    total, usable = counts.sum(axis=2, keepdims=True), ((ploidy > 0) & (counts.sum(axis=2) > 0))[..., None]
+    stray, rate = (
+        np.broadcast_to(np.minimum(20 * STRAY_RATES, 0.1), expected.shape),
+        expected,
+    )  # trusting little at first
+    frequencies, barred = PRIOR_SAMPLES, (ploidy == 1)[..., None] * np.array([0, -1e4, 0], np.float32)
+    # The forest saw the same reads, and more about them, so where it had a say the counts weigh half.
+    weight = np.where(opinions.any(), np.float32(0.5), np.float32(1))
+    barred -= opinions * np.float32(np.log(10) / 10)
+    for _ in range(ROUNDS):
+        rates = stray[..., None] + rate[..., None] * DOSES
+        depth_term = np.log(DEPTH_SHAPE + exposure[..., None] * rates.sum(axis=1)[:, None])
+        likelihoods = weight * (counts @ np.log(rates) - (DEPTH_SHAPE + total) * depth_term) + barred
+        likelihoods -= np.maximum.reduce(likelihoods.transpose(2, 0, 1))[..., None]
+        posterior = np.exp(np.maximum(likelihoods, -60)) * frequencies
+        posterior *= usable / (posterior @ np.ones((3, 1), np.float32))
+        seen, exposed = counts.transpose(0, 2, 1) @ posterior, exposure[:, None] @ posterior
+        strays = (seen * stray[..., None] / rates).sum(axis=2)
+        stray = (strays + PRIOR_FRAGMENTS * STRAY_RATES) / (exposed.sum(axis=2) + PRIOR_FRAGMENTS)
+        rate = (seen.sum(axis=2) - strays + PRIOR_FRAGMENTS * expected) / (
+            (exposed * DOSES).sum(axis=2) + PRIOR_FRAGMENTS
+        )
+        frequencies = np.ones_like(exposure)[:, None] @ posterior + PRIOR_SAMPLES
+    return likelihoods.transpose(2, 0, 1), posterior.transpose(2, 0, 1)
+
+
+def genotype_sites(counts: Array, exposure: Array, ploidy: Array, is_absence: Array, shortness: Array) -> Table:
+    """A cell for each site and sample. `counts` is by site, sample, and COUNTS then OPINIONS.
+
+    `exposure` is how many fragments each sample has across an ordinary point, for each copy of the contig.
+    `shortness` is the share of a site's supporting fragments that reach both junctions, and are counted at each.
+    """
+    counts, opinions = counts[..., : len(COUNTS)] * (ploidy != 0)[..., None], counts[..., len(COUNTS) :]
+    left, right, opposing = (counts[..., at : at + 2].sum(axis=2, dtype=np.int32) for at in (0, 2, 4))
+    supporting = left + right
     # Reads show a junction in a repeat, or one that the library lacks, less readily than the other.
     fewer, more = np.sort([left.sum(axis=1), right.sum(axis=1)], axis=0).astype(np.float32)[..., None]
-    advantage = np.where(
-        (more - fewer > 2.5 * np.sqrt(more + fewer)) | (fewer == 0), 1 + fewer / np.maximum(more, 1), 2
-    )
+    lopsided = (more - fewer > 3 * np.sqrt(more + fewer)) | is_absence[:, None]
+    advantage = np.where(lopsided, 1 + fewer / np.maximum(more, 1), 2)
     called = (ploidy > 0) & (supporting + opposing > 0)
-    counts = supporting.astype(np.float32), opposing.astype(np.float32)
-    strays = np.ones_like(advantage) * np.array(STRAY_SHARES)[:, None, None]
-    expected = np.stack([strays[0], advantage / (advantage + 1), 1 - strays[1]], dtype=np.float32)
-    shares, frequencies = expected, PRIOR_SAMPLES[:, None, None]
-    for _ in range(ROUNDS):
-        likelihoods = counts[0] * np.log(shares) + counts[1] * np.log(1 - shares)
-        likelihoods[1][ploidy == 1] = -1e4
-        likelihoods -= likelihoods.max(axis=0)
-        posterior = np.exp(np.maximum(likelihoods, -60)) * frequencies
-        posterior *= called / posterior.sum(axis=0)
-        seen_for, seen_against = (np.einsum("gsn,sn->gs", posterior, count)[..., None] for count in counts)
-        weight = PRIOR_FRAGMENTS[:, None, None]
-        shares = (seen_for + weight * expected) / (seen_for + seen_against + weight)
-        frequencies = posterior.sum(axis=2, keepdims=True) + PRIOR_SAMPLES[:, None, None]
+    expected = np.where(is_absence[:, None], [0.5, 0.5, 0, 0, 1], [0.5, 0.5, 0.5, 0.5, 1]).astype(np.float32)
+    exposed = (exposure * np.abs(ploidy)).astype(np.float32)
+    once = 1 - np.outer(shortness * ~is_absence, [0.5, 0.5, 0.5, 0.5, 0]).astype(np.float32)
+    likelihoods, posterior = _fit(counts * once[:, None], exposed, ploidy, expected * once, opinions)
     genotype = posterior.argmax(axis=0)
     wrong = np.maximum(1 - posterior.max(axis=0), 1e-7)
     cells = {

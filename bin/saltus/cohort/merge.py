@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from saltus.classify.similarity import similarity_clusters
+from saltus.cohort.genotype import OPINIONS
 from saltus.formats.library import Entry
 from saltus.formats.parquet import read_table, write_table
 from saltus.formats.vcf import SITE_COLUMNS, new_ids
@@ -16,6 +17,7 @@ from saltus.table import Groups, Table, between, run_starts
 
 EXACT_SLACK = 30  # between exact calls of one event, whose tails and duplications reads show differently
 FARTHEST = 500
+SHORTEST_SOUND = 100  # a shorter call with no family, beside a better one, is an echo of it
 SAMPLES_AT_ONCE = 20
 _KEY = ("place", "size", "is_absence", "family", "strand", "exact")
 _READ = ["contig_number", "start", "end", "is_absence", "family", "strand", "uncertainty", "quality", "length"]
@@ -26,7 +28,10 @@ def write_sample_sites(path: Path, calls: Table, sample: str, contigs: dict[str,
     calls = calls[(calls.filter == "PASS") | (calls.filter == "LowQual")]
     numbers = {name: number for number, name in enumerate(all_contigs)}
     calls = calls.assign(contig_number=np.array([numbers[name] for name in contigs])[calls.contig_number])
-    write_table(path, Table(**{name: calls.columns[name] for name in SITE_COLUMNS}), {"sample": sample})
+    columns = {name: calls.columns[name] for name in SITE_COLUMNS} | dict(
+        zip(OPINIONS, calls.likelihoods.T, strict=True)
+    )
+    write_table(path, Table(**columns), {"sample": sample})
 
 
 def merge_sites(files: list[Path], library: list[Entry]) -> Table:
@@ -59,6 +64,7 @@ def _calls(files: list[Path], families: dict[str, int]) -> Iterator[Table]:
             is_absence=calls.is_absence,
             family=np.array(codes, np.int32),
             strand=calls.strand.astype(np.int8),
+            stub=(calls.family == "") & (calls.length <= SHORTEST_SOUND),
             exact=calls.uncertainty == 0,
             uncertainty=calls.uncertainty.astype(np.int16),
             quality=calls.quality.astype(np.float32),
@@ -78,7 +84,7 @@ def _collapsed(calls: Table) -> Table:
 
 def _leaders(variants: Table) -> np.ndarray:
     """For each variant, the one that stands for its site: the best claim the variants around them, in turn."""
-    order = np.lexsort((-variants.weight, variants.family == 0, ~variants.exact, ~variants.passed))
+    order = np.lexsort((-variants.weight, variants.family == 0, ~variants.exact, variants.stub, ~variants.passed))
     rank, leader = np.argsort(order), np.arange(len(variants))
     for first in range(0, len(order), 20_000):
         rows = order[first : first + 20_000]
@@ -87,11 +93,12 @@ def _leaders(variants: Table) -> np.ndarray:
         own, near = rows[own][rank[rows[own]] < rank[near]], near[rank[rows[own]] < rank[near]]
         one, other = variants[own], variants[near]
         gaps = np.abs(one.place - other.place), np.abs(one.place + one.size - other.place - other.size)
-        gap = np.where(one.is_absence, np.maximum(*gaps), np.minimum(*gaps))
+        overlap = np.minimum(one.place + one.size, other.place + other.size) - np.maximum(one.place, other.place)
         slack = np.where(one.exact & other.exact, EXACT_SLACK, SAME_SITE + one.uncertainty + other.uncertainty)
         named = (one.family > 0) & (other.family > 0) & ~one.is_absence
-        # Without a family there is no strand but a tail's.
-        same = (gap <= slack) & (one.is_absence == other.is_absence)
+        near_enough = (np.minimum(*gaps) <= slack) | other.stub
+        same = np.where(one.is_absence, overlap > 0.7 * np.maximum(one.size, other.size), near_enough)
+        same &= one.is_absence == other.is_absence
         same &= ~named | ((one.kin == other.kin) & ((one.strand * other.strand >= 0) | ~(one.exact & other.exact)))
         for claimant, claimed in zip(own[same].tolist(), near[same].tolist(), strict=True):
             if leader[claimant] == claimant and leader[claimed] == claimed:
@@ -104,7 +111,7 @@ def _best_calls(leaders: Table, files: list[Path], families: list[str]) -> Table
     for number in Counter([0, *leaders.file.tolist()]):
         (calls, about), own = read_table(files[number]), leaders[leaders.file == number]
         family = np.array(families, object)[own.voted]
-        calls = calls[own.row]
+        calls = calls[own.row].without(*OPINIONS)
         calls = calls.assign(te_end=calls.te_end * (calls.family == family), family=family, strand=own.strand)
         parts.append(calls.assign(best_sample=np.full(len(own), about["sample"], object)))
     sites = Table.concat(parts).sort("contig_number", "start", "end", "family")

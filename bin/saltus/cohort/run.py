@@ -55,9 +55,8 @@ def call_cohort(
         prepare_sites([place.with_suffix(".calls") for _, place in by_name], job.sites, caller.reference, sites)
         for (_, name, ploidy), place in zip(samples, own, strict=True):
             reads = new_folder(folder / "evidence") / f"{name}.bam"
-            count_sample(
-                Evidence(place), sites, caller.reference, ploidy, place.with_suffix(".counts"), reads, job.threads
-            )
+            own_calls, counted = None if job.sites else place.with_suffix(".calls"), place.with_suffix(".counts")
+            count_sample(Evidence(place), sites, caller.reference, ploidy, own_calls, counted, reads, job.threads)
         classes = classify(sites / UNCLASSIFIED, work) if (sites / UNCLASSIFIED).exists() else None
         counts = [place.with_suffix(".counts") for place in own]
         write_cohort(sites, counts, classes, Taxonomy(asset("taxonomy.tsv")), new_folder(folder / "cohort"))

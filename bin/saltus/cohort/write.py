@@ -10,8 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from saltus.classify.taxonomy import Taxonomy
-from saltus.cohort.count import COUNTS
-from saltus.cohort.genotype import allele_counts, carries, genotype_sites
+from saltus.cohort.genotype import COUNTS, OPINIONS, allele_counts, carries, genotype_sites
 from saltus.cohort.names import name_sites
 from saltus.cohort.sites import read_sites_folder
 from saltus.formats.genotypes import MISSING, genotype_texts
@@ -30,16 +29,18 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
     """`files` has each sample's counts, and `classes` is the classification of the folder's unclassified entries."""
     sites, library, about = read_sites_folder(sites_folder)
     sites, library = name_sites(sites, library, about["built_library"], classes, taxonomy)
-    counts, samples, ploidy = np.zeros((len(COUNTS), len(files), len(sites)), np.uint16), [], []
+    counts, samples, ploidy = np.zeros((len(sites), len(files), len(COUNTS + OPINIONS)), np.uint16), [], []
     picture, pictured = np.full(len(sites), b"", object), sites.best_sample.copy()
     for number, path in enumerate(files):
         table, details = read_table(path)
-        counts[:, number] = [table.columns[name] for name in COUNTS]
+        counts[:, number] = np.stack([table.columns[name] for name in COUNTS + OPINIONS], axis=1)
         samples.append(details["summary"] | {"ploidy": details["ploidy"]})
         ploidy.append(np.array(Ploidy(*details["ploidy"]).of(about["contigs"]), np.int8))
         fuller = np.fromiter(map(len, table.picture), int) > np.fromiter(map(len, picture), int)
         picture[fuller], pictured[fuller] = table.picture[fuller], samples[-1]["sample"]
     names, by_contig = [sample["sample"] for sample in samples], np.stack(ploidy, axis=1)
+    exposure = np.array([sample["fragments"] / max(sample["ploidy"][0], 1) for sample in samples])
+    shortness = np.maximum(1 - sites.length / np.median([sample["insert_size"] for sample in samples]), 0)
     kinds, kind = np.unique(
         [f"{absent:d}{name}" for absent, name in zip(sites.is_absence, sites.family, strict=True)], return_inverse=True
     )
@@ -49,8 +50,9 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
         progress, step = Progress("Genotyping jointly", "sites", len(sites)), max(CELLS_PER_BLOCK // len(names), 1)
         for first in range(0, max(len(sites), 1), step):
             rows = slice(first, first + step)
-            left, right, opposing = counts[:, :, rows].transpose(0, 2, 1).copy()
-            cells = genotype_sites(left, right, opposing, by_contig[sites.contig_number[rows]])
+            cells = genotype_sites(
+                counts[rows], exposure, by_contig[sites.contig_number[rows]], sites.is_absence[rows], shortness[rows]
+            )
             block = sites[rows].assign(**allele_counts(cells, len(names)))
             done.append(block.assign(filter=np.where(block.carriers > 0, "PASS", "NoCarrier").astype(object)))
             np.add.at(carried, kind[rows], carries(cells).reshape(-1, len(names)))

@@ -44,6 +44,10 @@ class Summary:
     counts: dict[str, int]  # of records by kind, for the report
     read_groups: list[dict[str, str]]
 
+    def fragments_per_junction(self, depth: Any) -> Any:
+        """How many fragments would reach across one junction at this depth."""
+        return depth / (2 * self.read_length) * max(self.insert_size - 40, self.read_length)
+
 
 class EvidenceWriter:
     def __init__(self, folder: Path) -> None:

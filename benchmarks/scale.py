@@ -1,0 +1,78 @@
+"""`saltus call --method both` at 30x with one insertion in 100 kb, on 10 Mb and on ten tiles of it. Needs samtools."""
+
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from common import ROOT, SALTUS, SHARED, call, header, measure, row, sets_folder, with_library, yardstick_set
+
+from saltus.align.aligner import align, build_index
+from saltus.formats.fasta import read_fasta, read_start, write_fasta
+from saltus.formats.library import read_library
+from saltus.simulate.sample import Design, simulate
+
+
+def build_small(folder: Path) -> None:
+    fly = SHARED / "data/detect/fly_r5_2R"
+    genome = read_start(fly / "ref.fa.gz", 12_000_000)[2_000_000:]
+    simulate(
+        Design(insertions=100, recent_copies_per_mb=5, unassembled=0.005),
+        folder,
+        genome,
+        read_library(fly / "library.fa.gz"),
+    )
+    build_index(folder / "reference.fa", folder / "index", 2)
+    align([(folder / "reads_1.fq.gz", folder / "reads_2.fq.gz")], folder / "index", "sample", folder / "quick.bam", 2)
+    measure("samtools", "view", "-@2", "-b", "-o", folder / "reads.bam", folder / "quick.bam")
+
+
+def build_large(small: Path, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    tiles = [f"tile{number}_" for number in range(10)]
+    write_fasta(
+        folder / "reference.fa", ((t + n, text) for t in tiles for n, text in read_fasta(small / "reference.fa"))
+    )
+    rows = (small / "reference_tes.bed").read_text().splitlines(keepends=True)
+    (folder / "reference_tes.bed").write_text("".join(tile + line for tile in tiles for line in rows))
+    shutil.copy(small / "library.fa", folder)
+    for tile in tiles:
+        with (folder / tile).open("wb") as out:
+            subprocess.run(
+                ["samtools", "reheader", "-c", f"sed s/SN:/SN:{tile}/", small / "reads.bam"], stdout=out, check=True
+            )
+    measure("samtools", "merge", "-@2", "-f", "-o", "reads.bam", *tiles, cwd=folder)
+    for tile in tiles:
+        (folder / tile).unlink()
+
+
+def build(sets: Path) -> tuple[Path, Path]:
+    small, large = sets / "sparse10", sets / "sparse100"
+    if not (large / "reads.bam").exists():
+        build_small(small)
+        build_large(small, large)
+    return small, large
+
+
+def main(sets: Path, out: Path) -> None:
+    header("genome", "threads", "CPU s", "times `samtools view -c`", "wall s", "MB")
+    for sample, name in zip(build(sets), ("10 Mb", "100 Mb"), strict=True):
+        reading = min(measure("samtools", "view", "-c", sample / "reads.bam").cpu for _ in range(2))
+        for threads in (1, 2):
+            cost = call(sample, out, "--threads", threads, *with_library(sample), all_memory=True)
+            row(name, threads, f"{cost.cpu:.1f}", f"{cost.cpu / reading:.1f}", f"{cost.wall:.1f}", cost.megabytes)
+
+    sample = yardstick_set(sets, "fly30")
+    (out / "samples.csv").write_text(f"sample,bam\nsample,{sample}/reads.bam\n")
+    given = {"fasta": "reference.fa", "te_library": "library.fa", "te_annotation": "reference_tes.bed"}
+    pipeline = ["nextflow", "run", ROOT, "--input", "samples.csv", *(f"--{k}={sample / v}" for k, v in given.items())]
+    header("run", "wall s")
+    row("`saltus --help`", f"{min(measure(SALTUS, '--help').wall for _ in range(3)):.2f}")
+    row("`saltus call` on fly30", f"{call(sample, out, *with_library(sample)).wall:.1f}")
+    row("the pipeline on fly30's BAM, `--joint false`", f"{measure(*pipeline, '--joint', 'false', cwd=out).wall:.1f}")
+    row("the same with classes, cohort and report", f"{measure(*pipeline, cwd=out).wall:.1f}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sets_folder(), Path(scratch))
