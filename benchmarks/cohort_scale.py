@@ -3,6 +3,7 @@
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pysam
@@ -51,7 +52,7 @@ def main(out: Path) -> None:
     write_fasta(out / "reference/library.fa", [(f"{name}#LTR", random_bases(rng, 300)) for name in "ab"])
     frequency = (2 * SAMPLES) ** -rng.random(SITES) * 0.995 + 0.005
     header("step", "wall s", "MB")
-    steps = {
+    steps: dict[str, tuple[Any, list[object]]] = {
         "merge_sites": (write_calls, ["reference"]),
         "write_cohort": (write_counts, ["sites", ROOT / "assets/taxonomy.tsv"]),
     }

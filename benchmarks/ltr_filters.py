@@ -5,6 +5,7 @@ also say where to cut. Nested elements are real class II elements of the plants 
 """
 
 import gzip
+import io
 from collections import defaultdict
 
 import numpy as np
@@ -29,7 +30,9 @@ rng = np.random.default_rng(1)
 def intact_elements(group: str) -> list[Intact]:
     """On the forward strand, with the place of each domain."""
     with gzip.open(DATA / "lineages/rexdb_viridiplantae_v3.0_rebuilt.hmm.gz") as file:
-        profiles = [p for p in plan7.HMMFile(file) if p.name.partition(":")[0].endswith(REXDB_LINEAGES)]
+        profiles = [
+            p for p in plan7.HMMFile(io.BytesIO(file.read())) if p.name.partition(":")[0].endswith(REXDB_LINEAGES)
+        ]
     locators = [Locator("", name, p) for p in profiles if (name := p.name.rpartition("-")[2]) in KINDS]
     elements = [element for element in whole_elements(group) if find_ltrs(element.sequence)]
     elements = [elements[number] for number in rng.permutation(len(elements))[:100]]

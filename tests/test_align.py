@@ -57,7 +57,7 @@ def test_mate_fields_are_what_samtools_would_write(sample, tmp_path):
 )
 def test_an_incomplete_fastq_leaves_no_bam(sample, tmp_path, damage):
     (tmp_path / "2.fq.gz").write_bytes(damage((sample / "reads_2.fq.gz").read_bytes()))
-    with pytest.raises(InputError, match=r"2\.fq\.gz cannot be read as paired FASTQ"):
+    with pytest.raises(InputError, match=r"2\.fq\.gz cannot be read as FASTQ"):
         align([(sample / "reads_1.fq.gz", tmp_path / "2.fq.gz")], sample / "index", "s", tmp_path / "out" / "r.bam", 1)
     assert list((tmp_path / "out").iterdir()) == []
 

@@ -1,7 +1,5 @@
 """The columnar BAM reader, against htslib."""
 
-import re
-
 import numpy as np
 import pysam
 import pytest
@@ -59,7 +57,7 @@ def test_columns_equal_what_was_written(tmp_path_factory, specs):
     assert (records.find_tag(b"SA", rows) >= 0).tolist() == ["SA" in spec["tags"] for spec in specs]
     cigars = [("MIDNSHP=X"[row["operation"]], row["length"]) for row in records.cigars(rows).rows()]
     assert cigars == [operation for spec in specs for operation in spec["cigar"]]
-    assert records.sequences(rows)[0].tobytes().decode() == re.sub("R", "N", "".join(sequences))
+    assert records.sequences(rows, 0, records.core.length) == [text.replace("R", "N").encode() for text in sequences]
     hashes = [records.name_hashes(rows[row : row + 1])[0] for row in rows]
     assert hashes == records.name_hashes(rows).tolist()
     assert len(set(hashes)) == len({spec["name"] for spec in specs})

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from saltus.errors import InputError
 from saltus.formats.annotation import Copy, read_annotation, write_annotation
-from saltus.formats.fasta import read_library
+from saltus.formats.library import read_library
 from saltus.formats.samplesheet import read_samplesheet
 from saltus.formats.truth import read_truth
 from saltus.formats.vcf import encode_name
 
 SHEET = "sample,fastq_1,fastq_2,bam\na,a1.fq,a2.fq,\na,a3.fq,a4.fq,\nb c,,,b.bam\n"
+UNSET = {"truth": "", "assembly": "", "ploidy": ""}
 CONTIGS = {"chr1": 5000, "chr2": 800}
 
 
@@ -37,14 +38,14 @@ def saved(tmp_path, text, name="table.txt"):
 )
 def test_samplesheets_as_people_save_them(tmp_path, resave):
     assert read_samplesheet(saved(tmp_path, resave(SHEET))) == [
-        {"id": "a", "fastq": ["a1.fq", "a2.fq", "a3.fq", "a4.fq"], "bam": [], "truth": ""},
-        {"id": "b c", "fastq": [], "bam": ["b.bam"], "truth": ""},
+        {"id": "a", "fastq": [["a1.fq", "a2.fq"], ["a3.fq", "a4.fq"]], "bam": []} | UNSET,
+        {"id": "b c", "fastq": [], "bam": ["b.bam"]} | UNSET,
     ]
 
 
 def test_a_samplesheet_reports_every_problem_with_its_line(tmp_path):
     with pytest.raises(InputError) as error:
-        read_samplesheet(saved(tmp_path, SHEET + "c,c1.fq,,\n../d,,,d.bam\ne,,,b.bam\nA,,,f.bam\n"))
+        read_samplesheet(saved(tmp_path, SHEET + "c,,c2.fq,\n../d,,,d.bam\ne,,,b.bam\nA,,,f.bam\n"))
     assert re.findall(r"line (\d): ", str(error.value)) == ["5", "6", "7", "8"]
 
 
@@ -67,6 +68,12 @@ def test_annotations_survive_a_round_trip(tmp_path_factory, rows):
         "track name=tes\r\nchrom,start,end,family,score,strand\r\nchr1,10,400,ine-1,0,-\r\n\r\n",
         "chr1\t10.0\t4e+02\tINE_1\t0\t-\n",
         "chr1 10 400 INE_1#RC/Helitron . -\nchrUn 1 5 roo . +\n",
+        "##gff-version 3\nchr1\tEDTA\thelitron\t11\t400\t.\t-\t.\tID=TE_homo_1;Name=INE_1;Classification=DNA/Helitron\n"
+        "chr1\tEDTA\tlong_terminal_repeat\t11\t90\t.\t-\t.\tID=lLTR_1;Name=roo\n##FASTA\n>chr1\n",
+        'chr1\tRepeatMasker\tsimilarity\t11\t400\t9.1\t-\t.\tTarget "Motif:INE-1" 1 380\n',
+        "   SW   perc perc perc  query  position in query  matching\nscore   div. del. ins.\n\n"
+        " 2000  9.1 0.0 0.0 chr1 11 400 (4600) C INE-1 RC/Helitron (0) 390 1 1\n"
+        "   30  0.0 0.0 0.0 chr1 501 540 (4460) + (CA)n Simple_repeat 1 40 (0) 2 *\n",
         "chr1\t10\t400\tISO1_251_INE-1\t390\t-\tINE-1\n",
     ],
 )
@@ -77,12 +84,11 @@ def test_annotation_families_take_the_librarys_spelling(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("1\t10\t400\troo\n", "has 1 where the reference has chr1"),
+        ("1\t10\t400\troo\n", "It has 1, which the reference calls chr1"),
         ("chr2\t10\t900\troo\n", "does not fit chr2"),
         ("chr1\t10\t400\troo\nchr1\t1.000\t2.000\troo\n", "line 2 is not BED"),
         ("chr1\t1,000\t2,000\troo\nchr1\t10\t400\troo\n", "line 1 is not BED"),
         ("chr1\t10\t400\n", "line 1 is not BED"),
-        ("##gff-version 3\nchr1\tEDTA\trepeat\t10\t400\t.\t+\t.\tID=1\n", "line 2 is not BED"),
     ],
 )
 def test_bad_annotations_name_the_cause(tmp_path, text, cause):

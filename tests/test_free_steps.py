@@ -9,18 +9,14 @@ from handmade import random_dna, reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
 
-from saltus.calling.discover import link_reach
-from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT, find_links
-from saltus.evidence.pieces import describe_pieces, piece_sequences
-from saltus.evidence.scan import scan
-from saltus.evidence.store import Evidence
+from saltus.evidence.links import LEFT, RIGHT
 from saltus.formats.fasta import prepare_reference
 from saltus.free.assemble import assemble
-from saltus.free.clips import clip_consensus, realign_clips, stack_clips
+from saltus.free.clips import clip_consensus, stack_clips
 from saltus.free.discover import cluster_anchors, stable_links
 from saltus.free.features import positive_to_negative
 from saltus.free.remap import Region, remap
+from saltus.sample.link import collect_evidence
 from saltus.settings import FreeSettings
 
 dna = random_dna(seed=2)
@@ -50,10 +46,8 @@ def links_of(tmp_path, sam, settings=DEFAULTS):
     (tmp_path / "in.fa").write_text(f">one\n{ONE}\n>two\n{TWO}\n")
     pysam.sort("-o", str(tmp_path / "in.bam"), str(tmp_path / "in.sam"))
     reference = prepare_reference(tmp_path / "in.fa", tmp_path / "reference.fa")
-    scan([tmp_path / "in.bam"], reference, "s", tmp_path, 1, settings)
-    evidence = Evidence(tmp_path)
-    links = describe_pieces(evidence, link_reach(find_links(evidence.signals()), evidence.summary), 1)
-    return evidence, links, Genome(reference, evidence.axis)
+    evidence = collect_evidence([tmp_path / "in.bam"], reference, "s", tmp_path, 1, settings)
+    return evidence, evidence.links(0, evidence.axis.size)
 
 
 def on_contigs(evidence, places):
@@ -62,15 +56,12 @@ def on_contigs(evidence, places):
 
 def test_1_discordant_pairs_anchor_at_their_surer_read(tmp_path):
     sam = pair("elsewhere", 1000, 500, "two", mate_mapq=0) + pair("far", 1500, 3500, mate_mapq=3)
-    evidence, links, _ = links_of(tmp_path, sam + pair("concordant", 2000, 2220))
+    evidence, links = links_of(tmp_path, sam + pair("concordant", 2000, 2220))
     stable = links[stable_links(links, DEFAULTS)]
     assert len(links) == 4
     assert on_contigs(evidence, stable.junction) == [("one", 1100), ("one", 1600)]
     assert on_contigs(evidence, stable.target) == [("two", 500), ("one", 3500)]
-    assert piece_sequences(evidence, stable, np.arange(2), 1).tolist() == [
-        TWO[500:600].encode(),
-        ONE[3500:3600].encode(),
-    ]
+    assert stable.sequence.tolist() == [TWO[500:600].encode(), ONE[3500:3600].encode()]
 
 
 def test_1_a_hard_clip_takes_its_bases_from_the_primary_record(tmp_path):
@@ -78,9 +69,9 @@ def test_1_a_hard_clip_takes_its_bases_from_the_primary_record(tmp_path):
     sam = read("r", 700, "60M40S", 0x10, "two", reverse_complement(bases)) + read(
         "r", 960, "40M60H", 0x800, bases=bases[:40]
     )
-    evidence, links, _ = links_of(tmp_path, sam)
+    evidence, links = links_of(tmp_path, sam)
     assert on_contigs(evidence, links.junction[:1]) == [("one", 1000)]
-    assert piece_sequences(evidence, links, np.arange(1), 1)[0] == bases[40:].encode()
+    assert links.sequence[0] == bases[40:].encode()
 
 
 def test_1_a_clip_consensus_outvotes_errors_and_is_realigned(tmp_path):
@@ -90,14 +81,13 @@ def test_1_a_clip_consensus_outvotes_errors_and_is_realigned(tmp_path):
         clip = inserted[:size]
         clip = clip[: 5 + 10 * number] + "N" + clip[6 + 10 * number :]
         sam += read(f"c{number}", 900 + size, f"{100 - size}M{size}S", bases=ONE[900 + size : 1000] + clip)
-    evidence, links, genome = links_of(tmp_path, sam + read("lone", 2000, "50M50S", bases=ONE[2000:2050] + TWO[:50]))
-    rows = np.arange(len(links))
-    sequences = piece_sequences(evidence, links, rows, 1)
-    (stack,) = stack_clips(links, rows, DEFAULTS)
-    assert clip_consensus(LEFT, links.junction[stack].tolist(), sequences[stack].tolist()) == inserted[:50].encode()
-    realigned = realign_clips(links, sequences, [stack], genome, tmp_path, 1)
-    assert on_contigs(evidence, realigned.target[stack]) == [("two", 1250)] * 4
-    assert realigned.target_reverse[stack].all() and realigned.target[-1] == -1
+    evidence, links = links_of(tmp_path, sam + read("lone", 2000, "50M50S", bases=ONE[2000:2050] + TWO[:50]))
+    (stack,) = stack_clips(links, np.ones(len(links), bool), DEFAULTS)
+    assert (
+        clip_consensus(LEFT, links.junction[stack].tolist(), links.sequence[stack].tolist()) == inserted[:50].encode()
+    )
+    assert on_contigs(evidence, links.placed[stack]) == [("two", 1250)] * 4
+    assert links.placed_reverse[stack].all() and links.placed[-1] == -1
 
 
 def substituted(bases, positions):
@@ -147,7 +137,7 @@ def test_4_anchors_that_face_one_site_make_one_cluster(tmp_path):
     sam = "".join(pair(f"l{n}", 800 + 20 * n, 100 + 500 * n, "two", mate_mapq=0) for n in range(5))
     sam += "".join(pair(f"r{n}", 1010 + 20 * n, 200 + 500 * n, "two", reverse=True, mate_mapq=0) for n in range(4))
     sam += "".join(pair(f"next{n}", 2500 + 30 * n, 900, "two", mate_mapq=0) for n in range(3))
-    evidence, links, _ = links_of(tmp_path, sam + pair("stray", 3400, 900, "two", mate_mapq=0))
+    evidence, links = links_of(tmp_path, sam + pair("stray", 3400, 900, "two", mate_mapq=0))
     sites, near = cluster_anchors(links, stable_links(links, DEFAULTS), evidence, DEFAULTS)
     assert np.bincount(near.cluster).tolist() == [5, 4, 3]
     assert 980 <= on_contigs(evidence, sites.start)[0][1] <= 1010

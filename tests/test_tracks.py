@@ -48,7 +48,15 @@ def count_tracks(reads, start):
 
 
 def test_tracks_equal_a_count_base_by_base(sample, tmp_path):
-    scan([sample / "reads.bam"], prepare_reference(sample / "reference.fa", tmp_path / "r.fa"), None, tmp_path, 1)
+    scan(
+        [sample / "reads.bam"],
+        prepare_reference(sample / "reference.fa", tmp_path / "r.fa"),
+        None,
+        tmp_path,
+        tmp_path,
+        1,
+        None,
+    )
     evidence = Evidence(tmp_path)
     seen = set()
     for event in read_truth(sample / "truth.tsv")[:40]:

@@ -136,7 +136,8 @@ def simulate(
     simulate(design, outdir, sequence, entries, inputs=(genome, library))
 
 
-for command in (classifying.classify, classifying.train_classifier, classifying.serve):
-    app.command()(command)
-for command in (curating.curate_ltr, curating.compare_datasets):
-    app.command()(command)
+app.command()(classifying.classify)
+app.command()(classifying.train_classifier)
+app.command()(classifying.serve)
+app.command()(curating.curate_ltr)
+app.command()(curating.compare_datasets)

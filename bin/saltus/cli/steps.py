@@ -40,13 +40,9 @@ def check_inputs(manifest: Path) -> None:
     def found(value: Any) -> Any:
         if isinstance(value, dict):
             return {name: found(own) for name, own in value.items()}
-        return (
-            [found(own) for own in value]
-            if isinstance(value, list)
-            else staged[value]
-            if isinstance(value, int)
-            else value
-        )
+        if isinstance(value, list):
+            return [found(own) for own in value]
+        return staged[value] if isinstance(value, int) else value
 
     try:
         with scratch(HERE) as work, Problems() as problems:

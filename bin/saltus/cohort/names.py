@@ -20,7 +20,8 @@ def name_sites(
     """
     rows = [line.split("\t") for line in read_lines(classification)[1:]] if classification else []
     answers = iter(rows)
-    paths, labelled = {}, []
+    paths: dict[str, str] = {}
+    labelled = []
     for entry in library:
         path = taxonomy.parse_label(entry.label) or ""
         if rows and is_unclassified(entry):

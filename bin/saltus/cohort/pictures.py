@@ -45,7 +45,7 @@ def write_evidence_bam(path: Path, evidence: Evidence, names: Array) -> None:
     text = str(pysam.AlignmentHeader.from_dict(header)).encode()
     signals = evidence.signals(["fragment"])
     signals = signals[np.isin(signals.fragment, names)]
-    with pysam.BGZFile(str(path), "wb1", None) as out:
+    with pysam.BGZFile(str(path), "wb1", None) as out:  # type: ignore[arg-type]
         out.write(b"BAM\1" + struct.pack("<I", len(text)) + text + struct.pack("<I", len(contigs)))
         for name, length in summary.contigs.items():
             out.write(struct.pack("<I", len(name.encode()) + 1) + name.encode() + b"\0" + struct.pack("<I", length))

@@ -195,6 +195,6 @@ def _decode(
     text, bounds = records.whole(rows[chosen])
     whole = pa.Array.from_buffers(pa.large_binary(), len(chosen), [None, pa.py_buffer(bounds), pa.py_buffer(text)])
     kinds = {"paired": bam.PAIRED, "unmapped": bam.UNMAPPED, "duplicates": bam.DUPLICATE}
-    counts = {name: np.count_nonzero(records.core.flag & bit) for name, bit in kinds.items()}
-    counts |= {"records": len(records.core), "clipped": len(candidates), "discordant": np.count_nonzero(discordant)}
-    return Batch(reads, indels, signals, whole, {name: int(count) for name, count in counts.items()})
+    counts = {name: int(np.count_nonzero(records.core.flag & bit)) for name, bit in kinds.items()}
+    counts |= {"records": len(records.core), "clipped": len(candidates), "discordant": int(discordant.sum())}
+    return Batch(reads, indels, signals, whole, counts)

@@ -66,7 +66,7 @@ def read_records(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, d
 def locate(name: str, sheet: Path) -> list[Path]:
     """A relative path may start at the sheet or at the current folder. One that names no file may be a glob."""
     roots = {sheet.parent.resolve(), Path.cwd().resolve()}
-    found = {(root / name,) for root in roots if (root / name).exists()}
+    found: set[tuple[Path, ...]] = {(root / name,) for root in roots if (root / name).exists()}
     found = found or {tuple(root / match for match in sorted(glob(name, root_dir=root))) for root in roots} - {()}  # noqa: PTH207
     if len(found) != 1:
         places = " or ".join(str(paths[0]) for paths in sorted(found))

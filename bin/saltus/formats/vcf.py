@@ -73,7 +73,7 @@ def encode_name(name: str) -> str:
 def write_vcf(path: Path, samples: list[str], contigs: dict[str, int], blocks: Iterable[tuple[Table, Table]]) -> None:
     """Bgzipped and indexed. A block has sites, and a cell for each of them and each sample."""
     names = list(contigs)
-    with pysam.BGZFile(str(path), "wb3", None) as out:
+    with pysam.BGZFile(str(path), "wb3", None) as out:  # type: ignore[arg-type]
         header = [f"##fileformat=VCFv4.2\n##source=Saltus {__version__}\n"]
         header += [f"##contig=<ID={name},length={length}>\n" for name, length in contigs.items()]
         header += [DEFINITIONS, "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *samples]), "\n"]

@@ -49,7 +49,8 @@ def balanced_subsets(sets: dict[str, list[Example]], seed: int) -> dict[str, lis
     sizes = {path: size for path in sorted(counts[0]) if (size := min(count[path] for count in counts)) >= FOLDS}
     if len(sizes) < 2:
         raise InputError(f"{', '.join(sets)} share fewer than two classes with {FOLDS} sequences each. Add more.")
-    rng, subsets = np.random.default_rng(seed), defaultdict(list)
+    rng = np.random.default_rng(seed)
+    subsets: dict[str, list] = defaultdict(list)
     for name, examples in sets.items():
         for path, size in sizes.items():
             own = [example for example in examples if example.path == path]

@@ -5,6 +5,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
 from urllib.parse import quote
 
@@ -56,8 +57,8 @@ def write_libraries(elements: list[Screened], folder: Path, threads: int) -> Non
     for group in (oriented, families):
         for number, element in enumerate(group, 1):
             element["header"] = _header(element, number)
-    write_fasta(folder / "redundant.fa", ((e["header"], e["sequence"]) for e in oriented))
-    write_fasta(folder / "non_redundant.fa", ((e["header"], e["sequence"]) for e in families))
+    write_fasta(folder / "redundant.fa", map(itemgetter("header", "sequence"), oriented))
+    write_fasta(folder / "non_redundant.fa", map(itemgetter("header", "sequence"), families))
     write_fasta(folder / "repeatmasker.fa", _in_parts(families))
     _write_domains(folder / "domains.gff3", elements)
 

@@ -6,7 +6,7 @@ alignments, which costs far less than a search with every lineage's profile.
 
 import string
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from pyhmmer import easel, plan7
@@ -15,6 +15,7 @@ from saltus.classify.batch import AMINO_ACIDS, STOP, Batch
 from saltus.table import Array
 
 AMINO = easel.Alphabet.amino()
+Peptides: TypeAlias = "easel.DigitalSequenceBlock[Any]"
 CORE_DOMAINS = ("GAG", "AP", "RT", "RH", "INT")
 OPEN_STRETCH, MARGIN = 45, 30  # codons: what is searched is each stretch without a stop, and a little beyond
 LEAST_PIECE_BITS, LEAST_BITS, LEAST_COVER = 12, 25, 0.2
@@ -43,7 +44,7 @@ class Domain(NamedTuple):
     pieces: int = 1
 
 
-def as_peptides(texts: Sequence[str]) -> easel.DigitalSequenceBlock:
+def as_peptides(texts: Sequence[str]) -> Peptides:
     """Named by their numbers."""
     letters = ["".join(letter if letter in AMINO_ACIDS[:STOP] else "X" for letter in text.upper()) for text in texts]
     return easel.DigitalSequenceBlock(
@@ -51,7 +52,7 @@ def as_peptides(texts: Sequence[str]) -> easel.DigitalSequenceBlock:
     )
 
 
-def search(locators: list[Locator], peptides: easel.DigitalSequenceBlock) -> list[tuple[int, int, plan7.Domain]]:
+def search(locators: list[Locator], peptides: Peptides) -> list[tuple[int, int, plan7.Domain]]:
     """The peptide, locator and alignment of each hit."""
     # Fixed thresholds keep a peptide's result the same whatever else is searched with it.
     pipeline = plan7.Pipeline(AMINO, T=LEAST_PIECE_BITS, domT=LEAST_PIECE_BITS, F1=0.005, F2=2e-4, F3=2e-5)
@@ -73,7 +74,8 @@ def aligned_residues(alignment: plan7.Alignment) -> Array:
 def find_domains(locators: list[Locator], sequences: Sequence[bytes]) -> list[list[Domain]]:
     """For each sequence, in the order of their starts."""
     batch = Batch(sequences)
-    peptides, origins = easel.DigitalSequenceBlock(AMINO), []
+    peptides = easel.DigitalSequenceBlock(AMINO)
+    origins: list[tuple[int, int, int]] = []
     for sign, strand in ((1, batch), (-1, batch.reverse)):
         digits = _AS_DIGITS[strand.residues]
         for first, stop, owner in _open_stretches(strand):
@@ -90,7 +92,7 @@ def find_domains(locators: list[Locator], sequences: Sequence[bytes]) -> list[li
 
 def _open_stretches(strand: Batch) -> list[tuple[int, int, int]]:
     """The first base, the end and the sequence of each stretch of a frame that may code."""
-    stretches = []
+    stretches: list[tuple[int, int, int]] = []
     for frame in range(3):
         edges = np.diff(strand.open_frames[frame::3] >= OPEN_STRETCH, prepend=False, append=False)
         first, stop = 3 * np.flatnonzero(edges).reshape(-1, 2).T + frame

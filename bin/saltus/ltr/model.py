@@ -56,7 +56,7 @@ def load_lineage_model(
 ) -> LineageModel:
     card, arrays = read_model(folder or asset("models/lineages"), ARRAYS)
     with plan7.HMMFile(io.BytesIO(arrays["locators"].tobytes())) as profiles:
-        locators = [Locator(*names, profile) for names, profile in zip(card["locators"], profiles, strict=True)]
+        locators = [Locator(names[0], names[1], own) for names, own in zip(card["locators"], profiles, strict=True)]
     tables = [Tables(arrays[f"classes/{n}"], arrays[f"scores/{n}"] / np.float32(16)) for n in range(len(locators))]
     model = LineageModel(locators, tables, WordTable.unpack(arrays["class_two_words"]), card)
     return _with_profiles(model, user_file, labels) if user_file else model
@@ -113,7 +113,8 @@ def _projected(profile: plan7.HMM, alignment: plan7.Alignment) -> Array:
     in_locator = np.array([letter != "." for letter in alignment.hmm_sequence])
     in_profile = np.array([letter != "-" for letter in alignment.target_sequence])
     both = in_locator & in_profile
-    emissions = np.asarray(profile.match_emissions)[(np.cumsum(in_profile) + alignment.target_from - 1)[both]]
+    all_emissions = np.asarray(profile.match_emissions)  # type: ignore[attr-defined]
+    emissions = all_emissions[(np.cumsum(in_profile) + alignment.target_from - 1)[both]]
     scores = np.zeros((alignment.hmm_length, STOP), np.float16)
     scores[(np.cumsum(in_locator) + alignment.hmm_from - 2)[both]] = np.log2(np.maximum(emissions / BACKGROUND, 2**-6))
     return scores

@@ -25,6 +25,8 @@ def plot_counts(path: Path, counts: Counter[tuple[str, str]]) -> None:
     axes.set(xlabel="elements kept", xlim=(0, max(1.05 * bars.sum(axis=0).max(), 1)))
     axes.invert_yaxis()
     if labels := named + ["other species"] * (len(totals) > len(named)):
-        for text in figure.legend(drawn, labels, loc="outside right upper", frameon=False).get_texts():
+        for text in figure.legend(
+            [bars[0] for bars in drawn], labels, loc="outside right upper", frameon=False
+        ).get_texts():
             text.set_parse_math(False)
     figure.savefig(path, dpi=110)

@@ -42,7 +42,7 @@ class WithLineages(Classifier):
         for superfamily in (COPIA, GYPSY):
             rows = np.flatnonzero(long & (probabilities[:, index[superfamily]] >= LEAST_PROBABILITY))
             if len(rows):
-                chosen = [sequences[row] for row in rows]
+                chosen = [sequences[row] for row in rows.tolist()]
                 parts = (chosen[part] for part in chunks(chosen, 100_000))
                 shares = np.vstack([*ordered_map(partial(self._shares, superfamily), parts, torch.get_num_threads())])
                 for lineage, share in zip(CLASSES, shares.T, strict=True):

@@ -72,7 +72,8 @@ def _align(index: minibwa.Index, window: tuple[bytes, int]) -> tuple[list[Stretc
             [len(bases) - hit.query_end if hit.reverse else hit.query_start, *sizes * (operations != "D")]
         )
         on_contig = np.cumsum([hit.ref_start, *sizes * (operations != "I")])
-        stretches.append((contig, *np.interp([low, low + WINDOW], on_text, on_contig).astype(int).tolist()))
+        start, end = np.interp([low, low + WINDOW], on_text, on_contig).astype(int).tolist()
+        stretches.append((contig, start, end))
         own = (on_text[:-1] >= low) & (on_text[:-1] < low + WINDOW)
         for at in np.flatnonzero(own & np.isin(operations, ["I", "D"]) & (sizes >= SHORTEST_VARIANT)):
             variants.append(((contig, int(on_contig[at]), int(on_contig[at + 1])), text[on_text[at] : on_text[at + 1]]))

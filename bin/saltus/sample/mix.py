@@ -30,7 +30,8 @@ def _sites(events: list[Truth]) -> list[Site]:
 
 def subsample(lines: list[Line], depth: float, reference: Path, folder: Path) -> list[Path]:
     """Lanes in which each line has an equal part of `depth`, or of as much as the shallower one allows."""
-    each, lanes = min(depth / len(lines), *(own for _, own in lines)), []
+    each = min(depth / len(lines), *(own for _, own in lines))
+    lanes: list[Path] = []
     for alignments, own in lines:
         for path in alignments:
             lanes.append(folder / f"{len(lanes)}.bam")
