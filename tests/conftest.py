@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from handmade import write_cohort
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from saltus.align.aligner import align, build_index
 from saltus.simulate.sample import Design, simulate
@@ -63,6 +65,36 @@ def called(sample, tmp_path_factory):
     result = call(sample, outdir)
     assert result.returncode == 0, result.stderr
     return outdir
+
+
+def call_cohort(folder, outdir, *extra, library=True):
+    inputs = ["--reference", folder / "reference.fa", *(["--library", folder / "library.fa"] if library else [])]
+    result = saltus("cohort", folder / "samples.csv", *inputs, "--outdir", outdir, *extra)
+    assert result.returncode == 0, result.stderr
+    return outdir
+
+
+@pytest.fixture(scope="session")
+def cohort(tmp_path_factory):
+    return write_cohort(tmp_path_factory.mktemp("cohort"))
+
+
+@pytest.fixture(scope="session")
+def joint(cohort, tmp_path_factory):
+    """The results of the default run on `cohort`."""
+    return call_cohort(cohort, tmp_path_factory.mktemp("joint"))
+
+
+@pytest.fixture
+def page():
+    """A real browser's page, which must end without script errors or dialogs."""
+    need_tool("chromium")
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog), dialog.dismiss()))
+        yield page
+    assert faults == []
 
 
 @pytest.fixture(scope="session")

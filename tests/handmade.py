@@ -33,7 +33,7 @@ def sequence(folder, reference, haplotypes, depth=30, insert=400, extra_pairs=()
     rng = random.Random(1)
     pairs = list(extra_pairs)
     for number in range(depth * len(haplotypes[0]) // 250):
-        source, size = haplotypes[number % 2], max(round(rng.gauss(insert, insert / 8)), 125)
+        source, size = haplotypes[number % len(haplotypes)], max(round(rng.gauss(insert, insert / 8)), 125)
         start = rng.randrange(len(source) - size)
         fragment = source[start : start + size]
         pairs.append(rng.sample([fragment[:125], reverse_complement(fragment)[:125]], 2))
@@ -82,3 +82,43 @@ def ltr_element(lineage, length):
             genes[locator.domain] = "".join(rng.choice([c for c, own in codons if own == a]) for a in protein)
     ltr, coding = dna(400), dna(200) + "".join(gene + dna(30) for gene in genes.values())
     return ltr + coding + dna(length - 800 - len(coding)) + ltr, genes
+
+
+def with_events(reference, events):
+    """Each event is a place and what is inserted there, with 8 bases duplicated, or how many bases are missing."""
+    for place, change in sorted(events, key=lambda event: -event[0]):
+        if isinstance(change, int):
+            reference = reference[:place] + reference[place + change :]
+        else:
+            reference = reference[: place + 8] + change + reference[place:]
+    return reference
+
+
+MARKUP = "<img src=x onerror=alert(1)>"
+ODD_FAMILY = "=<i>a|b;c,d"
+
+
+def write_cohort(folder):
+    """Five samples, whose genotypes are in test_cohort.py, with reference.fa, library.fa and samples.csv."""
+    dna = random_dna(seed=7)
+    long, other = dna(1500), dna(900)
+    reference = dna(30_000) + long + dna(3500) + other + dna(4000)
+    alu, missing = (5000, ALU), (30_000, 1500)
+    samples = {
+        "a": ("", [[alu, (12_000, long), (20_000, other)], [alu, (20_000, other)]]),
+        MARKUP: ("diploid", [[alu, (12_000, other), missing], [(12_000, other)]]),
+        "c": ("2", [[(18_000, 4000), missing]]),
+        "male": ("2 chr1=1", [[alu]]),
+        "pool": ("pool", [[alu, (20_000, other)], *[[(20_000, other)]] * 3]),
+    }
+    rows = ["sample,bam,ploidy"]
+    for number, (name, (ploidy, haplotypes)) in enumerate(samples.items()):
+        (own := folder / str(number)).mkdir()
+        sequence(own, reference, [with_events(reference, events) for events in haplotypes], 20 + 100 * (name == "pool"))
+        rows.append(f"{name},{number}/reads.bam,{ploidy}")
+    (folder / "samples.csv").write_text("\n".join(rows) + "\n")
+    (folder / "reference.fa").write_text(f">chr1\n{reference}\n")
+    (folder / "library.fa").write_text(
+        f">alu#Unknown\n{ALU}\n>long#LTR/Copia\n{long}\n>{ODD_FAMILY}#DNA/hAT\n{other}\n"
+    )
+    return folder

@@ -1,7 +1,6 @@
 """The web page, in a real browser."""
 
 import re
-import shutil
 import subprocess
 import sys
 import urllib.error
@@ -9,9 +8,8 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from conftest import need_tool
 from handmade import ALU, random_dna
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 MARKUP = "<img/src=x/onerror=alert(1)>"
 FASTA = f">alu\n{ALU}\n>{MARKUP}\nACGT\n>satellite\n{random_dna(1)(171) * 12}\n"
@@ -25,29 +23,26 @@ def address():
         server.terminate()
 
 
-def test_paste_upload_filter_inspect_and_download(address, tmp_path):
-    need_tool("chromium")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(address)
-        page.fill("#text", FASTA)
-        page.click("#classify")
-        expect(page.locator("#rows td:first-child")).to_have_text(["alu", MARKUP, "satellite"], timeout=30_000)
-        expect(page.locator("#scores tr").nth(2)).to_contain_text("ClassI/SINE/7SL")
-        page.locator("#rows tr").nth(2).click()
-        expect(page.locator("#scores tr").nth(1)).to_contain_text("NonTE/Satellite")
-        page.fill("#least", "0.5")
-        expect(page.locator("#count")).to_have_text("2 of 3 sequences")
-        for name, expected in (("TSV", "alu\tClassI/SINE/7SL\t"), ("FASTA", f">alu#SINE/7SL\n{ALU}\n")):
-            with page.expect_download() as download:
-                page.get_by_role("link", name=name).click()
-            assert expected in download.value.path().read_text()
+def test_paste_upload_filter_inspect_and_download(address, page, tmp_path):
+    page.goto(address)
+    page.fill("#text", FASTA)
+    page.click("#classify")
+    expect(page.locator("#rows td:first-child")).to_have_text(["alu", MARKUP, "satellite"], timeout=30_000)
+    expect(page.locator("#scores tr").nth(2)).to_contain_text("ClassI/SINE/7SL")
+    page.locator("#rows tr").nth(2).click()
+    expect(page.locator("#scores tr").nth(1)).to_contain_text("NonTE/Satellite")
+    page.fill("#least", "0.5")
+    expect(page.locator("#count")).to_have_text("2 of 3 sequences")
+    for name, expected in (("TSV", "alu\tClassI/SINE/7SL\t"), ("FASTA", f">alu#SINE/7SL\n{ALU}\n")):
+        with page.expect_download() as download:
+            page.get_by_role("link", name=name).click()
+        assert expected in download.value.path().read_text()
 
-        (tmp_path / "protein.fa").write_text(">p\nMLPQEEFILKQPEGF\n")
-        page.set_input_files("#file", tmp_path / "protein.fa")
-        page.click("#classify")
-        expect(page.locator("#status")).to_contain_text("The input: p is not a DNA")
-        expect(page.locator("#results")).to_be_hidden()
+    (tmp_path / "protein.fa").write_text(">p\nMLPQEEFILKQPEGF\n")
+    page.set_input_files("#file", tmp_path / "protein.fa")
+    page.click("#classify")
+    expect(page.locator("#status")).to_contain_text("The input: p is not a DNA")
+    expect(page.locator("#results")).to_be_hidden()
 
 
 @pytest.mark.parametrize(

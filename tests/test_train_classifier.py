@@ -34,11 +34,12 @@ def classify(model, fasta, folder, attributions=False):
     "network", ["default", "teclass2", "create", "create-cnn", "create-rnn", "inpactor-fnn", "inpactor-cnn"]
 )
 def test_each_network_learns_and_reports(examples, tmp_path, network):
-    train(examples, TAXONOMY, Recipe(network, epochs=12), tmp_path / "model")
+    epochs = 60 if network.startswith("inpactor") else 12  # theirs are one batch each
+    train(examples, TAXONOMY, Recipe(network, epochs=epochs), tmp_path / "model")
     files = {path.name for path in (tmp_path / "model").iterdir()}
     assert files == {"card.json", "network.npz", "metrics.json", "learning_curves.png", "confusion.png"}
     metrics = json.loads((tmp_path / "model/metrics.json").read_text())
-    assert len(metrics["history"]) == 12 and metrics["test"]["threshold_0"]["hF"] > 0.8
+    assert len(metrics["history"]) == epochs and metrics["test"]["threshold_0"]["hF"] > 0.8
     rows = classify(
         tmp_path / "model", labelled_families(tmp_path / "new.fa", LABELS, 10, seed=1), tmp_path, network == "create"
     )

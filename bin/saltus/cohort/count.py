@@ -32,6 +32,7 @@ from saltus.sample.reference import Reference
 from saltus.table import Array, Groups, Table, between
 
 NOT_CALLED, SUREST = (0, 10, 20), 40
+CONTESTED = 30  # two insertions this near have each other's clips at their junctions
 PAIR_OVERHANG = 15  # what a supporting fragment needs on each side of a junction, so the same for an opposing one
 
 
@@ -76,6 +77,11 @@ def count_sample(
         pictured=(sites.best_sample == summary.sample) | (sites.best_sample == ""),
         **{name: sites.columns[name] for name in ("uncertainty", "length", "is_absence")},
     )[origin >= 0].sort("start")
+    named = placed.start[placed.has_sequence & ~placed.is_absence]
+    neighbours = np.searchsorted(named, placed.start + CONTESTED, "right") - np.searchsorted(
+        named, placed.start - CONTESTED
+    )
+    placed = placed.assign(contested=placed.has_sequence & ~placed.is_absence & (neighbours > 1))
 
     def count_stretch(own: Table) -> tuple[Table, Array]:
         reach = summary.longest_insert + int(own.uncertainty.max())
@@ -147,7 +153,12 @@ def _insertion_evidence(sites: Table, near: Table, flanks: Flanks) -> tuple[Tabl
     site = sites[near.site]
     long = near.piece_end - near.piece_start >= 2 * SHORTEST_MATCH
     foreign = site.has_sequence & near.any_hit & long
-    stacked = near.is_clip & (near.quality >= 15) & ~foreign & (near.distance <= np.maximum(site.uncertainty, 4))
+    stacked = near.is_clip & (near.quality >= 15) & (near.distance <= np.maximum(site.uncertainty, 4))
+    stacked &= ~foreign & ~site.contested
+    # A chromosome with the other insertion lacks this one, and shows it at two junctions.
+    rivals = Groups(near.site, len(sites)).distinct(
+        near.fragment, site.contested & near.fits & near.any_hit & (near.hit < 0)
+    )
     in_reach = near.fits | (near.is_clip & (near.distance <= site.uncertainty))
     far = (near.target < 0) | (np.abs(near.target - near.junction) > 2 * flanks.summary.longest_insert)
     unnamed = ~site.has_sequence & ~near.is_clip & far
@@ -163,7 +174,7 @@ def _insertion_evidence(sites: Table, near: Table, flanks: Flanks) -> tuple[Tabl
     for own in (near.side == LEFT, near.side == RIGHT):
         counts.append(groups.distinct(near.fragment, own & near.is_clip))
         counts.append(groups.distinct(near.fragment, own) - counts[-1])
-    return near, [*counts, flanks.groups.sum(against)], against
+    return near, [*counts, flanks.groups.sum(against) + rivals // 2], against
 
 
 def _absence_evidence(

@@ -15,7 +15,7 @@ def read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
     """Names and sequences as the file spells them."""
     with reading(path, "Give a complete FASTA file, plain or gzipped."), pysam.FastxFile(str(path)) as records:
         for record in records:
-            sequence = (record.sequence or "").encode().translate(None, b" \t")
+            sequence = (record.sequence or "").encode().translate(None, b" \t\r")
             if record.quality or len(sequence.translate(None, NUCLEOTIDE_CODES)) > 0.05 * len(sequence):
                 raise InputError(f"{path}: {record.name} is not a DNA FASTA record. Give nucleotide sequences.")
             yield record.name or "", sequence

@@ -13,6 +13,8 @@ from saltus.table import Array, Table
 
 SHORTEST_MATCH = 30  # minibwa reports nothing shorter
 ALTERNATIVE_HITS = 7
+# minibwa drops a seed that runs off its entry, as an exact match does by chance at one end in four.
+PADDING = b"N" * 12
 
 
 class Matcher:
@@ -25,7 +27,7 @@ class Matcher:
         self._entry_lengths = np.array([len(sequence) for _, sequence in library], np.int32)
         fasta = workdir / "masked_library.fa"
         entries = [masked(sequence) for _, sequence in library]
-        write_fasta(fasta, ((str(entry), sequence) for entry, sequence in enumerate(entries)))
+        write_fasta(fasta, ((str(entry), PADDING + sequence + PADDING) for entry, sequence in enumerate(entries)))
         self._words = WordIndex(entries)
         minibwa.Index.build(fasta, fasta)
         self._index = minibwa.Index.load(fasta)
@@ -44,7 +46,13 @@ class Matcher:
             for query, hits in enumerate(results)
             for h in hits
         ]
-        return self._hits(*np.array(rows, np.int32).reshape(-1, 9).T)
+        query, first, stop, entry, start, end, reverse, matches, aligned = np.array(rows, np.int32).reshape(-1, 9).T
+        start, end = start - len(PADDING), end - len(PADDING)
+        before, after = np.maximum(-start, 0), np.maximum(end - self._entry_lengths[entry], 0)
+        first, stop = first + np.where(reverse, after, before), stop - np.where(reverse, before, after)
+        aligned = aligned - before - after
+        matches = np.minimum(matches, aligned)
+        return self._hits(query, first, stop, entry, start + before, end - after, reverse, matches, aligned)
 
     def match_words(self, bases: Array, offsets: Array) -> Table:
         """Hits of exact words, one a row, which start at `offsets` in their queries."""

@@ -1,0 +1,124 @@
+"""Joint genotyping, on a cohort that is built base by base."""
+
+import gzip
+import json
+import subprocess
+from urllib.parse import unquote
+
+import pyarrow.parquet as pq
+import pysam
+import pytest
+from conftest import call_cohort, need_tool, records, saltus
+from handmade import MARKUP, ODD_FAMILY
+
+SAMPLES = ["a", MARKUP, "c", "male", "pool"]
+GENOTYPES = {
+    (5000, "alu"): ["1/1", "0/1", "0/0", "1", "."],
+    (12_000, "long"): ["0/1", "0/0", "0/0", "0", "."],
+    (12_000, ODD_FAMILY): ["0/0", "1/1", "0/0", "0", "."],
+    (20_000, ODD_FAMILY): ["1/1", "0/0", "./.", "0", "."],  # c has lost the whole stretch
+    (30_000, "long"): ["0/0", "0/1", "1/1", "0", "."],
+}
+
+
+def sites(results):
+    """Each site's INFO and sample columns, by its position to the hundred and its family."""
+    found = {}
+    for row in records(results / "cohort/cohort.vcf.gz"):
+        info = dict(field.partition("=")[::2] for field in row[7].split(";"))
+        cells = [dict(zip(row[8].split(":"), cell.split(":"), strict=True)) for cell in row[9:]]
+        found[round(int(row[1]), -2), unquote(info.get("MEINFO", "").partition(",")[0])] = info, cells
+    return found
+
+
+def genotypes(results):
+    return {site: [cell["GT"] for cell in cells] for site, (_, cells) in sites(results).items()}
+
+
+def test_every_site_is_genotyped_in_every_sample(joint):
+    assert genotypes(joint) == GENOTYPES
+
+
+def test_allele_counts_are_those_of_bcftools(joint):
+    need_tool("bcftools")
+    vcf = joint / "cohort/cohort.vcf.gz"
+    query = ["bcftools", "query", "-f", "%AC %AN\n"]
+    recounted = subprocess.run(["bcftools", "+fill-tags", vcf, "--", "-t", "AC,AN"], capture_output=True, check=True)
+    assert recounted.stderr == b""
+    assert subprocess.check_output(query, input=recounted.stdout) == subprocess.check_output([*query, vcf])
+    assert subprocess.check_output(["bcftools", "query", "-l", vcf], text=True).splitlines() == SAMPLES
+    info = sites(joint)[20_000, ODD_FAMILY][0]
+    assert (info["AC"], info["AN"], info["AF"]) == ("2", "5", "0.4")
+
+
+@pytest.mark.parametrize(("site", "share"), [((5000, "alu"), 0.25), ((20_000, ODD_FAMILY), 1), ((30_000, "long"), 0)])
+def test_a_pool_gets_a_frequency_and_an_interval(joint, site, share):
+    cell = sites(joint)[site][1][-1]
+    low, high = map(float, cell["CI"].split(","))
+    assert float(cell["AF"]) == pytest.approx(share, abs=0.06)
+    assert low <= share <= high < low + 0.2
+
+
+def test_the_tables_say_what_the_vcf_does(joint):
+    table = pq.read_table(joint / "cohort/genotypes.parquet").to_pydict()
+    assert table["genotype"] == [call for calls in genotypes(joint).values() for call in calls]
+    assert table["sample"] == SAMPLES * len(GENOTYPES)
+    assert (joint / "cohort/spectrum.tsv").read_text().splitlines()[1:] == [
+        "absence\tlong\t3\t1",
+        f"insertion\t'{ODD_FAMILY}\t2\t2",
+        "insertion\talu\t4\t1",
+        "insertion\tlong\t1\t1",
+    ]
+    multiqc = json.loads((joint / "multiqc/saltus_mqc.json").read_text())["data"]
+    assert multiqc["a"]["insertions"] == 3 and not any("<" in name for name in multiqc)
+
+
+def test_calls_carry_the_librarys_superfamily_or_the_classifiers(joint):
+    assert {family: info["SUPERFAMILY"] for (_, family), (info, _) in sites(joint).items()} == {
+        "alu": "ClassI/SINE/7SL",
+        "long": "ClassI/LTR/Copia",
+        ODD_FAMILY: "ClassII/TIR/hAT",
+    }
+
+
+def test_the_evidence_bam_has_the_original_reads_at_the_samples_sites(cohort, joint):
+    with pysam.AlignmentFile(str(cohort / "3/reads.bam")) as file:
+        original = {read.to_string() for read in file}
+    with pysam.AlignmentFile(str(joint / "evidence/male.bam")) as file:
+        assert {read.to_string() for read in file.fetch()} <= original
+        assert file.count("chr1", 4500, 5500) == file.count() > 20
+
+
+def test_without_a_library_one_is_built_from_the_insertions(cohort, tmp_path):
+    found = sites(call_cohort(cohort, tmp_path, library=False))
+    (alu,), (other,) = ([family for place, family in found if place == at] for at in (5000, 20_000))
+    assert found[5000, alu][0]["SUPERFAMILY"] == "ClassI/SINE/7SL"
+    assert f">{alu}#SINE/7SL\n" in (tmp_path / "cohort/library.fa").read_text()
+    assert genotypes(tmp_path)[5000, alu] == GENOTYPES[5000, "alu"]
+    assert genotypes(tmp_path)[20_000, other] == GENOTYPES[20_000, ODD_FAMILY]
+
+
+def test_given_sites_are_genotyped_whoever_wrote_them(cohort, joint, tmp_path):
+    lines = gzip.decompress((joint / "cohort/cohort.vcf.gz").read_bytes()).decode().splitlines()
+    lines = [line for line in lines if "MEINFO=alu" not in line]
+    lines += [
+        "chr1\t5011\ttheirs\tN\t<INS:ME:alu>\t.\tPASS\tSVTYPE=INS",
+        "chr1\t9000\tnothing\tN\t<INS>\t.\t.\tSVLEN=400",
+        "chr1\t9500\tsnp\tA\tC\t.\t.\t.",
+    ]
+    (tmp_path / "sites.vcf").write_text("\r\n".join(lines))
+    results = call_cohort(cohort, tmp_path / "out", "--sites", tmp_path / "sites.vcf")
+    assert genotypes(results) == GENOTYPES | {(9000, ""): ["0/0", "0/0", "0/0", "0", "."]}
+    assert [row[6] for row in records(results / "cohort/cohort.vcf.gz") if row[2] == "nothing"] == ["NoCarrier"]
+
+
+def test_all_problems_are_reported_at_once(cohort, tmp_path):
+    (tmp_path / "cut.bam").write_bytes((cohort / "0/reads.bam").read_bytes()[:9000])
+    (tmp_path / "empty.fa").touch()
+    (tmp_path / "tes.bed").write_text("1\t10\t400\tlong\n")
+    (tmp_path / "s.csv").write_text(f"sample,bam,ploidy\na,cut.bam,\nb,gone.bam,\nc,{cohort}/2/reads.bam,2 chrX=1\n")
+    options = ["--reference", cohort / "reference.fa", "--library", "empty.fa", "--annotation", "tes.bed"]
+    result = saltus("cohort", "s.csv", *options, "--outdir", "out", cwd=tmp_path)
+    causes = ["cut.bam cannot be read", "gone.bam does not exist", "names chrX", "holds no TE", "in the prefix chr"]
+    assert [cause for cause in causes if cause in result.stderr] == causes
+    assert result.returncode == 1 and list((tmp_path / "out").iterdir()) == []
