@@ -54,8 +54,9 @@ ALIGNERS = {
     "bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
 }
 ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "bowtie2", "bwa", "minibwa"]
-TARGETED, REPEAT_RICH = range(88, 110), range(110, 134)  # sample numbers; the others are plain whole genomes
-SAMPLES = REPEAT_RICH.stop
+# Sample numbers; the others are plain whole genomes.
+TARGETED, REPEAT_RICH, SINGLE_END = range(88, 110), range(110, 134), range(134, 146)
+SAMPLES = SINGLE_END.stop
 BASES_SEQUENCED = 24_000_000  # per sample, so that deep samples are short and each costs about the same
 
 
@@ -136,16 +137,22 @@ def build_sample(number: int, data: Path, folder: Path) -> None:
     if number in REPEAT_RICH:
         source = SOURCES[(0, 5, 6, 5, 3, 2)[number % 6]]
         design = replace(design, conversions=0.6, mosaic=0, recent_copies_per_mb=2 * design.recent_copies_per_mb)
+    if number in SINGLE_END:
+        design = replace(design, sequencing=replace(design.sequencing, read_length=(100, 125, 150)[number % 3]))
     simulate(design, folder, *(load_window(rng, data, source, design.length) if source else (None, None, None)))
     aligner = ALIGNER_CYCLE[number % len(ALIGNER_CYCLE)]
+    if number in SINGLE_END:
+        aligner = "minibwa"
     if aligner == "minibwa":
         build_index(folder / "reference.fa", folder, threads=1)
-        align([(folder / "reads_1.fq.gz", folder / "reads_2.fq.gz")], folder, "sample", folder / "reads.bam", threads=1)
+        files = [folder / name for name in READS.split()]
+        lanes = [[file] for file in files] if number in SINGLE_END else [files]
+        align(lanes, folder, "sample", folder / "reads.bam", threads=1)
     else:
         command = f"{ALIGNERS[aligner]} | {MARK_DUPLICATES}"
         subprocess.run(["bash", "-o", "pipefail", "-c", command], cwd=folder, check=True, capture_output=True)
     # A slice of a BAM lacks the mates that lie elsewhere, and some pipelines drop such pairs whole.
-    if number % 7 == 4 or (targeted and not design.sequencing.captured):
+    if (number % 7 == 4 and number not in SINGLE_END) or (targeted and not design.sequencing.captured):
         (folder / "reads.bam").rename(folder / "whole.bam")
         keep = "flag.proper_pair" if targeted else "flag.proper_pair || flag.read1"
         subprocess.run(["samtools", "view", "-1", "-e", keep, "-o", "reads.bam", "whole.bam"], cwd=folder, check=True)
