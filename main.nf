@@ -1,22 +1,24 @@
 #!/usr/bin/env nextflow
 
-include { classifies ; helpText ; isSet ; parameterProblems } from './subworkflows/parameters'
+include { classifies ; helpText ; isSet ; parameterProblems ; settled } from './subworkflows/parameters'
 include { prepareRuntime } from './subworkflows/runtime'
-include { modelFiles } from './subworkflows/inputs'
+include { modelFiles } from './subworkflows/paths'
 include { CALL } from './subworkflows/call'
 include { CLASSIFY } from './subworkflows/classify'
 include { CURATE } from './subworkflows/curate'
+include { REPORT } from './subworkflows/report'
 
 workflow {
     if (isSet(params.help)) {
         println(helpText())
         return null
     }
-    options = params.collectEntries { name, value -> [name, value] }
-    problems = parameterProblems(options)
+    given = params.collectEntries { name, value -> [name, value] }
+    problems = parameterProblems(given)
     if (problems) {
         error(problems.join('\n'))
     }
+    options = settled(given)
     model = modelFiles(classifies(options) ? 'classifier' : 'caller', options.model)
     if (!model.every { path -> path.exists() }) {
         error("--model: ${options.model} lacks ${model[0].name} or ${model[1].name}. Give a model that was trained for this mode.")
@@ -27,12 +29,13 @@ workflow {
     }
 
     if (classifies(options)) {
-        CLASSIFY(options, model, runtime)
+        results = CLASSIFY(options, model, runtime)
     }
     else if (options.mode == 'curate_ltr') {
-        CURATE(options, runtime)
+        results = CURATE(options, runtime)
     }
     else {
-        CALL(options, model, runtime)
+        results = CALL(options, model, runtime)
     }
+    REPORT(results, [call: 'cohort', train_caller: 'model', train_classifier: 'model'][options.mode] ?: '', given, runtime)
 }

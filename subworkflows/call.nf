@@ -1,10 +1,12 @@
-include { freeOptions ; isSet } from './parameters'
-include { INPUTS ; optionalFile } from './inputs'
+include { allOrNothing } from './gather'
+include { optionalFile } from './paths'
 include { publishBySample } from './publish'
+include { INPUTS } from './inputs'
 include { EVIDENCE } from './evidence'
 include { FEATURES } from './features'
 include { COHORT } from './cohort'
-include { TRAIN } from './train'
+include { MIX } from './mix'
+include { TRAIN_FOREST } from '../modules/train_forest'
 include { PREDICT_FOREST } from '../modules/predict_forest'
 include { EVALUATE_CALLS } from '../modules/evaluate_calls'
 
@@ -16,16 +18,19 @@ workflow CALL {
     runtime
 
     main:
-    inputs = INPUTS(options + [demo: isSet(options.demo)], runtime)
-    calling = [method: options.method ?: (options.te_library || isSet(options.demo) ? 'both' : 'free'), options: freeOptions(options)]
+    inputs = INPUTS(options, runtime)
+    calling = options.calling
     found = EVIDENCE(inputs.samples, inputs.sources, optionalFile(options.aligner_index), calling, runtime)
     truths = inputs.samples.filter { sample -> sample.truth }.map { sample -> [[id: sample.id], sample.truth[0]] }.mix(found.derived)
 
     if (options.mode == 'train_caller') {
-        TRAIN(inputs.samples, found.alignments.join(found.evidence), truths, found.derived, found.reference, model, calling, options, runtime)
+        mixed = MIX(inputs.samples, found.alignments.join(found.evidence).join(found.derived), found.reference, options, runtime)
+        features = FEATURES(found.evidence.mix(mixed.evidence), found.reference, options.shards ?: 0, calling, runtime)
+        labelled = allOrNothing(features.join(truths.mix(mixed.truths)), inputs.samples.mix(mixed.planned), { row -> row[0].id })
+        results = TRAIN_FOREST(labelled.map { rows -> rows.transpose().drop(1) }, model, [trees: options.trees, holdout: options.holdout_contigs ?: ''], runtime)
     }
     else if (options.sites) {
-        COHORT(inputs.samples, inputs.samples.map { sample -> [[id: sample.id], []] }, found.evidence, found.reference, options, runtime)
+        results = COHORT(inputs.samples, inputs.samples.map { sample -> [[id: sample.id], []] }, found.evidence, found.reference, options, runtime)
     }
     else {
         features = FEATURES(found.evidence, found.reference, options.shards ?: 0, calling, runtime)
@@ -33,8 +38,10 @@ workflow CALL {
         scores = EVALUATE_CALLS(called.map { meta, folder, _sites -> [meta, folder] }.join(truths), runtime)
         publishBySample(called.map { meta, folder, _sites -> [meta, folder.listFiles() as List] }, 'calls')
         publishBySample(scores.map { meta, json -> [meta, [json]] }, 'evaluation')
-        if (isSet(options.joint)) {
-            COHORT(inputs.samples, called.map { meta, _folder, sites -> [meta, sites] }, found.evidence, found.reference, options, runtime)
-        }
+        sites = called.map { meta, _folder, own -> [meta, own] }
+        results = options.joint ? COHORT(inputs.samples, sites, found.evidence, found.reference, options, runtime) : channel.empty()
     }
+
+    emit:
+    results
 }

@@ -1,7 +1,5 @@
-include { isSet } from './parameters'
 include { allOrNothing } from './gather'
-include { modelFiles ; optionalFile } from './inputs'
-include { REPORT } from './publish'
+include { modelFiles ; optionalFile } from './paths'
 include { SPLIT_CONSENSUS } from '../modules/split_consensus'
 include { CLASSIFY_CONSENSUS } from '../modules/classify_consensus'
 include { GATHER_CLASSES } from '../modules/gather_classes'
@@ -17,20 +15,22 @@ workflow CLASSIFY {
     main:
     fasta = optionalFile(options.te_library)
     if (options.mode == 'train_classifier') {
-        trained = TRAIN_CLASSIFIER(
+        results = TRAIN_CLASSIFIER(
             fasta,
             optionalFile(options.labels),
             file("${projectDir}/assets/taxonomy.tsv"),
-            isSet(options.fine_tune) ? model : [],
+            options.fine_tune ? model : [],
             optionalFile(options.checkpoint),
             options.subMap('network', 'size', 'split', 'epochs'),
             runtime
         )
-        REPORT(trained, 'model', options, runtime)
     }
     else {
         parts = SPLIT_CONSENSUS(fasta, options.part_bases, runtime).flatMap()
-        classified = CLASSIFY_CONSENSUS(parts, model, options.model ? [] : modelFiles('lineages', null), [threshold: options.threshold, attributions: isSet(options.attributions)], runtime)
-        REPORT(GATHER_CLASSES(fasta, allOrNothing(classified, parts, { part -> part.name }), runtime), '', options, runtime)
+        classified = CLASSIFY_CONSENSUS(parts, model, options.model ? [] : modelFiles('lineages', null), [threshold: options.threshold, attributions: options.attributions], runtime)
+        results = GATHER_CLASSES(fasta, allOrNothing(classified, parts, { part -> part.name }), runtime)
     }
+
+    emit:
+    results
 }

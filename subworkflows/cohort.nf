@@ -1,7 +1,7 @@
 include { allOrNothing } from './gather'
-include { modelFiles ; optionalFile } from './inputs'
+include { modelFiles ; optionalFile } from './paths'
 include { prepareRuntime } from './runtime'
-include { REPORT ; publishBySample } from './publish'
+include { publishBySample } from './publish'
 include { MERGE_SITES } from '../modules/merge_sites'
 include { CLASSIFY_CONSENSUS } from '../modules/classify_consensus'
 include { GENOTYPE_SAMPLE } from '../modules/genotype_sample'
@@ -32,5 +32,8 @@ workflow COHORT {
     // In the samplesheet's order.
     order = samples.map { sample -> sample.id }.toList().flatMap { names -> names.withIndex().collect { name, number -> [[id: name], number] } }
     counts = allOrNothing(counted.join(order), samples, { row -> row[-1] }).map { rows -> rows.collect { row -> row[1] } }
-    REPORT(WRITE_COHORT(counts, sites, classes, file("${projectDir}/assets/taxonomy.tsv"), runtime), 'cohort', options, runtime)
+    results = WRITE_COHORT(counts, sites, classes, file("${projectDir}/assets/taxonomy.tsv"), runtime)
+
+    emit:
+    results
 }

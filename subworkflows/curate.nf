@@ -1,6 +1,5 @@
 include { allOrNothing } from './gather'
-include { locate ; modelFiles ; optionalFile } from './inputs'
-include { REPORT } from './publish'
+include { locate ; modelFiles ; optionalFile } from './paths'
 include { CHECK_GENOMES } from '../modules/check_genomes'
 include { SCREEN_LTR } from '../modules/screen_ltr'
 include { BUILD_LTR_LIBRARY } from '../modules/build_ltr_library'
@@ -30,5 +29,7 @@ workflow CURATE {
     given = channel.value([options.profiles, options.profile_labels, options.class2_library].collect { path -> optionalFile(path) })
     screened = SCREEN_LTR(genomes, modelFiles('lineages', null), given, runtime)
     results = BUILD_LTR_LIBRARY(allOrNothing(screened, genomes, { row -> row[0].number }).map { rows -> rows.collect { row -> row[1] } }, runtime)
-    REPORT(results, '', options, runtime)
+
+    emit:
+    results
 }

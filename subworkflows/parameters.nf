@@ -1,6 +1,6 @@
 // Help and validation from nextflow_schema.json, without a plugin, so that a run needs no network.
 
-include { stageable } from './shell'
+include { stageable } from './paths'
 
 def parameterGroups() {
     return new groovy.json.JsonSlurper().parseText(file("${projectDir}/nextflow_schema.json").text)['$defs'].values()
@@ -22,6 +22,13 @@ def helpText() {
 // The strict parser hands over every command-line value as text.
 def isSet(value) {
     return value.toString().toBoolean()
+}
+
+// Valid parameters with true booleans, and `calling`: the method and its settings.
+def settled(given) {
+    def flags = ['demo', 'joint', 'attributions', 'fine_tune'].collectEntries { name -> [name, isSet(given[name])] }
+    def method = given.method ?: (given.te_library || flags.demo ? 'both' : 'free')
+    return given + flags + [calling: [method: method, options: freeOptions(given)]]
 }
 
 def valueProblem(name, value, spec) {

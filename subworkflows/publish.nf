@@ -1,8 +1,6 @@
 // Results are copied under a hidden name and then renamed, so that a full disk or a killed run leaves none half-written.
 // publishDir copies in place, and on -resume keeps whatever it finds there.
 
-include { WRITE_REPORT } from '../modules/write_report'
-
 def deliver(source, target) {
     if (source.isDirectory()) {
         source.listFiles().each { path -> deliver(path, target.resolve(path.name)) }
@@ -37,19 +35,4 @@ def publish(items) {
 // Each item is a sample and its files, whose names start with `sample` in place of its name.
 def publishBySample(items, folder) {
     publish(items.flatMap { meta, paths -> paths.collect { path -> [path, "${folder}/${meta.id}${path.name.substring('sample'.size())}"] } })
-}
-
-// Publishes a mode's main folder of results at `place`, and its report.
-workflow REPORT {
-    take:
-    results
-    place
-    options
-    runtime
-
-    main:
-    about = options.findAll { _name, value -> value != null }.collectEntries { name, value -> [name, value.toString()] }
-    about += [nextflow: nextflow.version.toString(), profile: workflow.profile, image: runtime.image ?: 'none']
-    report = WRITE_REPORT(results, files("${projectDir}/assets/report/*").sort(), groovy.json.JsonOutput.toJson(about), runtime)
-    publish(results.map { folder -> [folder, place] }.mix(report.map { folder -> [folder, ''] }))
 }

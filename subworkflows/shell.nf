@@ -2,8 +2,3 @@
 def quote(text) {
     return "'" + text.toString().replace("'", "'\\''") + "'"
 }
-
-// Nextflow escapes the other shell characters when it links a file into a task.
-def stageable(path) {
-    return !['$', '{', '}', '\n'].any { character -> path.toString().contains(character) }
-}

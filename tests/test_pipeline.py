@@ -192,7 +192,14 @@ def test_training_on_assemblies_mixes_lines_and_compares_with_the_shipped_model(
         genome = [with_events(bases, [(place, family) for place in own]) for bases in contigs.values()]
         (tmp_path / f"{line}.fa").write_text("".join(f">{n}\n{bases}\n" for n, bases in enumerate(genome)))
         (tmp_path / line).mkdir()
-        sequence(tmp_path / line, "A" * 100, ["".join(genome)], depth=16)
+        # Chimeric pairs give the false candidates to learn from.
+        chimeras = [
+            [bases[at + n : at + n + 125], family[4 * n : 4 * n + 125]]
+            for bases in contigs.values()
+            for at in range(3000, 115_000, 4000)
+            for n in (0, 40, 80)
+        ]
+        sequence(tmp_path / line, "A" * 100, ["".join(genome)], depth=16, extra_pairs=chimeras)
     rows = [f"{line},{line}/0.fq,{line}/1.fq,{line}.fa\n" for line in places]
     (tmp_path / "samples.csv").write_text("".join(["sample,fastq_1,fastq_2,assembly\n", *rows]))
     options = ["--mode", "train_caller", "--trees", 30, "--train_depths", "10,30", "--holdout_contigs", "two"]

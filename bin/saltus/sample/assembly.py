@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import minibwa
 import numpy as np
@@ -19,10 +20,21 @@ from saltus.sample.reference import Reference
 
 WINDOW, OVERHANG = 200_000, 40_000  # of the assembly, aligned at a time
 SHORTEST_ALIGNMENT, LEAST_MAPQ = 8000, 20
+LONGEST_GAP, LONGEST_OVERLAP = 30_000, 1000  # between two parts of one alignment
 SHORTEST_VARIANT, SHORTEST_TE = 50, 100
 TE_SHARE, OTHER_SHARE = 0.8, 0.3  # of a variant's bases in the library; between the two it counts neither way
 Stretch = tuple[str, int, int]
 Variant = tuple[Stretch, bytes]  # what it replaces, and with what
+
+
+class Alignment(NamedTuple):
+    contig: str
+    reverse: bool
+    start: int
+    end: int
+    text_start: int  # on the window, turned to the reference's strand
+    text_end: int
+    cigar: list[tuple[str, int]]
 
 
 def derive_truth(assembly: Path, index: Path, reference: Reference, threads: int) -> list[Truth]:
@@ -58,27 +70,57 @@ def _windows(assembly: Path) -> Iterator[tuple[bytes, int]]:
             )
 
 
-def _align(index: minibwa.Index, window: tuple[bytes, int]) -> tuple[list[Stretch], list[Variant]]:
-    (bases, first), options = window, minibwa.Opts("lr")
+def _alignments(index: minibwa.Index, bases: bytes) -> list[Alignment]:
+    """Where the sequences hardly differ, minibwa breaks an alignment at each long gap, so the parts are joined."""
+    options = minibwa.Opts("lr")
     options.set_paired(False)
-    stretches, variants = [], []
-    for hit in minibwa.map(index, options, "", bases.decode()):
-        if hit.is_secondary or hit.mapq < LEAST_MAPQ or hit.ref_end - hit.ref_start < SHORTEST_ALIGNMENT:
+    joined: list[Alignment] = []
+    for hit in sorted(minibwa.map(index, options, "", bases.decode()), key=lambda hit: hit.ref_start):
+        if hit.is_secondary or hit.mapq < LEAST_MAPQ:
             continue
-        contig, text = hit.contig or "", reverse_complement(bases) if hit.reverse else bases
+        span = (
+            (len(bases) - hit.query_end, len(bases) - hit.query_start)
+            if hit.reverse
+            else (hit.query_start, hit.query_end)
+        )
+        part = Alignment(hit.contig or "", hit.reverse, hit.ref_start, hit.ref_end, *span, list(hit.cigar))
+        for number, earlier in enumerate(joined):
+            if whole := _continued(earlier, part):
+                joined[number] = whole
+                break
+        else:
+            joined.append(part)
+    return [alignment for alignment in joined if alignment.end - alignment.start >= SHORTEST_ALIGNMENT]
+
+
+def _continued(first: Alignment, second: Alignment) -> Alignment | None:
+    """Both as one, if only an insertion or a deletion parts them."""
+    lost, gained = second.start - first.end, second.text_start - first.text_end
+    overlap, (operation, size) = max(-lost, -gained, 0), first.cigar[-1]
+    if first[:2] != second[:2] or overlap >= min(size, LONGEST_OVERLAP):
+        return None
+    if min(lost, gained) >= SHORTEST_VARIANT or max(lost, gained) > LONGEST_GAP:
+        return None
+    seam = [(operation, size - overlap), ("I", gained + overlap), ("D", lost + overlap)]
+    return first._replace(end=second.end, text_end=second.text_end, cigar=first.cigar[:-1] + seam + second.cigar)
+
+
+def _align(index: minibwa.Index, window: tuple[bytes, int]) -> tuple[list[Stretch], list[Variant]]:
+    bases, first = window
+    stretches, variants = [], []
+    for hit in _alignments(index, bases):
+        contig, text = hit.contig, reverse_complement(bases) if hit.reverse else bases
         low = len(bases) - first - WINDOW if hit.reverse else first
         operations, sizes = map(np.array, zip(*hit.cigar, strict=True))
-        on_text = np.cumsum(
-            [len(bases) - hit.query_end if hit.reverse else hit.query_start, *sizes * (operations != "D")]
-        )
-        on_contig = np.cumsum([hit.ref_start, *sizes * (operations != "I")])
+        on_text = np.cumsum([hit.text_start, *sizes * (operations != "D")])
+        on_contig = np.cumsum([hit.start, *sizes * (operations != "I")])
         start, end = np.interp([low, low + WINDOW], on_text, on_contig).astype(int).tolist()
         stretches.append((contig, start, end))
         own = (on_text[:-1] >= low) & (on_text[:-1] < low + WINDOW)
         for at in np.flatnonzero(own & np.isin(operations, ["I", "D"]) & (sizes >= SHORTEST_VARIANT)):
             variants.append(((contig, int(on_contig[at]), int(on_contig[at + 1])), text[on_text[at] : on_text[at + 1]]))
         # An alignment that stops inside its window stops at a rearrangement.
-        for edge, place in ((on_text[0], hit.ref_start), (on_text[-1], hit.ref_end)):
+        for edge, place in ((on_text[0], hit.start), (on_text[-1], hit.end)):
             stretches += [(contig, max(place - 1, 0), place + 1)] * 2 * bool(low < edge < low + WINDOW)
     return stretches, variants
 
