@@ -133,6 +133,13 @@ def test_without_a_library_the_free_method_runs_with_its_settings(sample, tmp_pa
     assert (tmp_path / "results/calls/s1.insertions.fa").read_text() == (tmp_path / "s1.insertions.fa").read_text()
 
 
+def test_the_manual_describes_each_parameter_as_the_schema_does():
+    groups = json.loads((ROOT / "nextflow_schema.json").read_text())["$defs"].values()
+    specs = {name: spec for group in groups for name, spec in group["properties"].items()}
+    rows = re.findall(r"^\| `--(\w+)` \| (.*?)(?: One of .*)? \| (.*) \|$", (ROOT / "docs/parameters.md").read_text(), re.M)
+    assert rows == [(name, spec["description"], str(spec.get("default", "")).lower()) for name, spec in specs.items()]
+
+
 def test_the_schema_has_the_free_methods_settings():
     schema = json.loads((ROOT / "nextflow_schema.json").read_text())["$defs"]["free_method"]["properties"]
     assert {name: (spec["default"], (spec["minimum"], spec["maximum"])) for name, spec in schema.items()} == {
