@@ -13,7 +13,7 @@ demo: setup
 	@echo "The genotypes are in demo/results/cohort/cohort.vcf.gz. Open the report: demo/results/report.html"
 
 test: setup .venv/bin/nextflow-strict
-	.venv/bin/pytest $(PYTEST_ARGS)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: $(ENVIRONMENT)
 	.venv/bin/ruff check .
