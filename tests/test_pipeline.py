@@ -136,7 +136,9 @@ def test_without_a_library_the_free_method_runs_with_its_settings(sample, tmp_pa
 def test_the_manual_describes_each_parameter_as_the_schema_does():
     groups = json.loads((ROOT / "nextflow_schema.json").read_text())["$defs"].values()
     specs = {name: spec for group in groups for name, spec in group["properties"].items()}
-    rows = re.findall(r"^\| `--(\w+)` \| (.*?)(?: One of .*)? \| (.*) \|$", (ROOT / "docs/parameters.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `--(\w+)` \| (.*?)(?: One of .*)? \| (.*) \|$", (ROOT / "docs/parameters.md").read_text(), re.M
+    )
     assert rows == [(name, spec["description"], str(spec.get("default", "")).lower()) for name, spec in specs.items()]
 
 

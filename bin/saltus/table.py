@@ -130,6 +130,20 @@ class Groups:
         return pick(keys & (2**40 - 1), winner, -1), pick(totals, winner, 0)
 
 
+class Runs(Groups):
+    """Groups whose rows are in order, which sum several times as fast."""
+
+    def __init__(self, of: Array, size: int) -> None:
+        super().__init__(of, size)
+        self._firsts = np.flatnonzero(run_starts(of))
+
+    def sum(self, values: Array) -> Array:
+        sums = np.zeros(self.size)
+        exact = np.float64 if values.dtype.kind == "f" else np.int64
+        sums[self.of[self._firsts]] = np.add.reduceat(values, self._firsts, dtype=exact)
+        return sums
+
+
 def pick(values: Array, rows: Array, missing: float) -> Array:
     """values[rows], with `missing` where the row is -1."""
     result = np.full(len(rows), missing, np.result_type(values, np.min_scalar_type(missing)))

@@ -4,18 +4,18 @@ import numpy as np
 
 from saltus.evidence.store import MATE_ELSEWHERE, Summary
 from saltus.formats import bam
-from saltus.table import Array, Groups, Table, ratio
+from saltus.table import Array, Runs, Table, ratio
 
 OVERHANG = 12  # aligners run a few bases into foreign sequence rather than clip them
 FLANK = 250
 
 
 class Flanks:
-    """`reads` has a row for each of `count` sites (`site`) and each read near it."""
+    """`reads` has a row for each of `count` sites (`site`) in order, and each read near it."""
 
     def __init__(self, reads: Table, count: int, summary: Summary) -> None:
         self.reads, self.summary = reads, summary
-        self.groups = Groups(reads.site, count)
+        self.groups = Runs(reads.site, count)
         self.mismatch_rate = reads.mismatches / np.maximum(reads.span, 1).astype(np.float32)
         self.mapped = reads.span > 0
         kind = reads.flag & (bam.REVERSE | bam.MATE_REVERSE | bam.MATE_UNMAPPED | bam.SUPPLEMENTARY | MATE_ELSEWHERE)

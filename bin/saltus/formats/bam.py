@@ -33,6 +33,7 @@ HEX_BASES = bytes.maketrans(b"0123456789abcdef", BASE_CODES.tobytes())
 DAMAGED = "It is truncated or damaged, or it is not BAM or CRAM. Copy or create it again."
 
 CHUNK_BYTES = 3 << 20
+MOST_IN_BLOCK = 1800  # records of the least size
 CORE = np.dtype(
     [
         *[("size", "<i4"), ("contig", "<i4"), ("position", "<i4"), ("name_size", "u1"), ("mapq", "u1"), ("bin", "<u2")],
@@ -162,15 +163,16 @@ def read_batches(paths: list[Path], reference: Path, workdir: Path, threads: int
     """Buffers of whole records in coordinate order, each with the offsets of its records."""
     with reading(paths[0], DAMAGED), _sorted_bam_stream(paths, reference, workdir) as stream:
         carried, in_header = b"", True
-        for blocks in ordered_map(_inflate, _chunks(stream), threads):
-            buffer = b"".join([carried, *blocks, PADDING])
+        for buffer, runs in ordered_map(_inflate, _chunks(stream), threads):
+            if carried:
+                buffer, runs = carried + buffer, {at + len(carried): run + len(carried) for at, run in runs.items()}
             end = len(buffer) - len(PADDING)
             start = _header_size(buffer[:end]) if in_header else 0
             if start is None:
                 carried = buffer[:end]
                 continue
             in_header = False
-            offsets = _record_offsets(buffer, start, end)
+            offsets = _record_offsets(buffer, start, end, runs)
             carried = buffer[offsets[-1] : end]
             yield buffer, offsets[:-1]
         if carried or in_header:
@@ -220,25 +222,47 @@ def _as_lanes(paths: list[Path], reference: Path, workdir: Path) -> list[object]
 
 def _chunks(stream: IO[bytes]) -> Iterator[list[memoryview]]:
     """Runs of whole BGZF blocks."""
-    rest = b""
     while data := stream.read(CHUNK_BYTES):
-        view, at, blocks = memoryview(rest + data), 0, []
-        while at + 18 <= len(view) and (end := at + 1 + struct.unpack_from("<H", view, at + 16)[0]) <= len(view):
-            if view[at + 12 : at + 14] != b"BC":
+        view, at, blocks = memoryview(data), 0, []
+        while at < len(view):
+            head = bytes(view[at : at + 18])
+            head += stream.read(18 - len(head))
+            if head[12:14] != b"BC":
                 raise ValueError("a block has no BGZF header")
-            blocks.append(view[at:end])
-            at = end
-        rest = bytes(view[at:])
+            size = 1 + int.from_bytes(head[16:], "little")
+            block, at = view[at : at + size], at + size
+            if len(block) < size:
+                start = head + block[18:]
+                block = memoryview(start + stream.read(size - len(start)))
+            if len(block) != size:
+                raise ValueError("it ends in the middle of a block")
+            blocks.append(block)
         yield blocks
-    if rest:
-        raise ValueError("it ends in the middle of a block")
 
 
-def _inflate(blocks: list[memoryview]) -> list[bytearray]:
+def _inflate(blocks: list[memoryview]) -> tuple[bytes, dict[int, Array]]:
+    """The padded text, and the runs of records that its blocks seem to hold."""
     try:
-        return [deflate.gzip_decompress(block) for block in blocks if block[-4:] != b"\0\0\0\0"]
+        texts = [deflate.gzip_decompress(block) for block in blocks if block[-4:] != b"\0\0\0\0"]
     except deflate.DeflateError as error:
         raise ValueError("a block fails its checksum") from error
+    buffer = b"".join([*texts, PADDING])
+    return buffer, _block_runs(buffer, np.cumsum([0, *map(len, texts)]))
+
+
+def _block_runs(buffer: bytes, bounds: Array) -> dict[int, Array]:
+    """htslib starts each block with a record, so all blocks can be walked at once.
+
+    For each block that is a whole number of records if read so: by its start, where each record ends.
+    """
+    sizes = np.ndarray((len(buffer) - 3,), "<u4", buffer, strides=(1,))
+    at, ends, steps = bounds[:-1], bounds[1:], []
+    while len(steps) < MOST_IN_BLOCK and (walking := at < ends).any():
+        at = np.minimum(at + (sizes[at] + np.int64(4)) * walking, ends + 1)
+        steps.append(at)
+    walks = np.array(steps, np.int64).reshape(len(steps), len(ends)).T
+    counts = (walks < ends[:, None]).sum(axis=1) + 1
+    return {int(bounds[block]): walks[block, : counts[block]] for block in np.flatnonzero(at == ends).tolist()}
 
 
 def _header_size(buffer: bytes) -> int | None:
@@ -254,11 +278,15 @@ def _header_size(buffer: bytes) -> int | None:
     return at if at <= len(buffer) else None
 
 
-def _record_offsets(buffer: bytes, at: int, end: int) -> Array:
-    """Where each whole record starts, and last where the unfinished one does."""
+def _record_offsets(buffer: bytes, at: int, end: int, runs: dict[int, Array]) -> Array:
+    """Where each whole record starts, and last where the unfinished one does. A run counts once it is reached."""
     size_at = struct.Struct("<I").unpack_from
-    offsets = []
-    while at <= end:
-        offsets.append(at)
-        at += size_at(buffer, at)[0] + 4
-    return np.array(offsets, np.int64)
+    parts: list[Any] = [singles := [at]]
+    while True:
+        if at in runs:
+            parts += [runs[at], singles := []]
+            at = int(runs[at][-1])
+        elif (at := at + size_at(buffer, at)[0] + 4) <= end:
+            singles.append(at)
+        else:
+            return np.concatenate([part for part in parts if len(part)])

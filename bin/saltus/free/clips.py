@@ -49,7 +49,9 @@ def realign_clips(links: Table, stacks: list[Array], genome: Genome, workdir: Pa
     if not entries:
         return links
     matcher = Matcher(entries, workdir)
-    hits = match_genome(genome.path, matcher, "Realigning clipped sequence", threads, LONGER_SEEDS, genome.axis.names)
+    hits = match_genome(
+        genome.path, matcher, "Realigning clipped sequence", threads, LONGER_SEEDS, genome.axis.names, close=True
+    )
     best = Groups(np.array(matcher.families, int)[hits.family], len(stacks)).best(hits.score)
     rows = np.concatenate(stacks)
     hit = np.repeat(best, [len(stack) for stack in stacks])

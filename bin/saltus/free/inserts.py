@@ -10,10 +10,12 @@ from saltus.evidence.links import LEFT, RIGHT
 from saltus.formats.vcf import format_interval
 from saltus.free.assemble import FLANK, Assembly, assemble
 from saltus.free.transduction import find_transductions
+from saltus.parallel import forked_map
 from saltus.progress import Progress
 from saltus.table import Array, Table
 
 SHORTEST_INSERTION = 50
+AT_ONCE = 40
 
 
 def describe_inserts(calls: Table, pieces: Table, genome: Genome, workdir: Path, threads: int) -> Table:
@@ -23,12 +25,18 @@ def describe_inserts(calls: Table, pieces: Table, genome: Genome, workdir: Path,
         origin + np.where(calls.tsd > 0, calls.end, calls.start),
         origin + np.where(calls.tsd > 0, calls.start, calls.end),
     )
-    flanks = zip(genome.fetch(left - FLANK, left), genome.fetch(right, right + FLANK), strict=True)
+    flanks = list(zip(genome.fetch(left - FLANK, left), genome.fetch(right, right + FLANK), strict=True))
+    first, stop = np.searchsorted(pieces.number, [calls.number, calls.number + 1])
+
+    def assemble_some(rows: range) -> list[Assembly]:
+        return [_assemble(pieces[first[row] : stop[row]], flanks[row]) for row in rows]
+
     progress = Progress("Assembling insertions", "insertions", len(calls))
     assemblies = []
-    for number, around in zip(calls.number.tolist(), flanks, strict=True):
-        assemblies.append(_assemble(pieces[slice(*np.searchsorted(pieces.number, [number, number + 1]))], around))
-        progress.advance(1)
+    parts = [range(len(calls))[row : row + AT_ONCE] for row in range(0, len(calls), AT_ONCE)]
+    for part in forked_map(assemble_some, parts, threads if len(parts) > 2 else 1):
+        assemblies += part
+        progress.advance(len(part))
 
     # As the VCF has it, the insertion starts at POS with its copy of the duplicated target site.
     starts = [duplicated.encode() for duplicated in calls.tsd_sequence]

@@ -44,7 +44,7 @@ def find_transductions(sites: Table, genome: Genome, workdir: Path, threads: int
         for part, index in (("carried", 0), ("element", 2))
     ]
     matcher = Matcher(entries, workdir)
-    hits = match_genome(genome.path, matcher, "Checking transductions", threads, 4, genome.axis.names)
+    hits = match_genome(genome.path, matcher, "Checking transductions", threads, 4, genome.axis.names, close=True)
     places = genome.axis.place(hits.contig, hits.start)
     into_source = places - np.repeat(start[list(tentative)], 2)[hits.family]
     elsewhere = Groups(hits.family, len(entries)).sum((into_source < 0) | (into_source >= UPSTREAM)).reshape(-1, 2)

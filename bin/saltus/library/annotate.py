@@ -9,6 +9,7 @@ import pysam
 
 from saltus.formats.annotation import Copy, read_annotation
 from saltus.library.matcher import Matcher
+from saltus.library.words import WordSieve
 from saltus.parallel import ordered_map
 from saltus.progress import Progress
 from saltus.table import Table
@@ -40,13 +41,26 @@ def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:
 
 
 def match_genome(
-    reference: Path, matcher: Matcher, step: str, threads: int, longer_seeds: int, contigs: list[str]
+    reference: Path,
+    matcher: Matcher,
+    step: str,
+    threads: int,
+    longer_seeds: int,
+    contigs: list[str],
+    close: bool = False,
 ) -> Table:
-    """The matcher's hits all along `contigs`, each with its `contig` (by number), `start` and `end`."""
+    """The matcher's hits all along `contigs`, each with its `contig` (by number), `start` and `end`.
+
+    If only `close` copies are sought, only the tiles that share a long word with an entry are aligned.
+    """
+    sieve = WordSieve(matcher.entries) if close else None
 
     def match_tiles(tiles: list[tuple[int, int, str]]) -> Table:
+        if sieve:
+            shared = np.unique(sieve.places("".join([tile[2].ljust(TILE) for tile in tiles]).encode()) // TILE)
+            tiles = [tiles[number] for number in shared.tolist()]
         hits = matcher.match([sequence for _, _, sequence in tiles], longer_seeds=longer_seeds)
-        contig, origin = np.array([tile[:2] for tile in tiles], np.int64)[hits.query].T
+        contig, origin = np.array([tile[:2] for tile in tiles], np.int64).reshape(-1, 2)[hits.query].T
         return hits.assign(contig=contig, start=origin + hits.query_start, end=origin + hits.query_end)
 
     with pysam.FastaFile(str(reference)) as genome:

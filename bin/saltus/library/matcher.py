@@ -26,7 +26,7 @@ class Matcher:
         self._family_of_entry = np.array([numbers[name] for name, _ in library], np.int32)
         self._entry_lengths = np.array([len(sequence) for _, sequence in library], np.int32)
         fasta = workdir / "masked_library.fa"
-        entries = [masked(sequence) for _, sequence in library]
+        self.entries = entries = [masked(sequence) for _, sequence in library]
         write_fasta(fasta, ((str(entry), PADDING + sequence + PADDING) for entry, sequence in enumerate(entries)))
         self._words = WordIndex(entries)
         minibwa.Index.build(fasta, fasta)

@@ -1,11 +1,12 @@
-"""Exact words of the library, which place clips that are too short to align."""
+"""Exact words of the library. They place clips that are too short to align, and say where to align at all."""
 
 import numpy as np
 
-from saltus.dna import CODES, WORD, pack
+from saltus.dna import CODES, WORD, pack, reverse_complement
 from saltus.table import Array, Table, between
 
 MOST_PLACES = 12
+STRIDE = 4
 
 
 class WordIndex:
@@ -32,3 +33,28 @@ class WordIndex:
         entry = np.searchsorted(self._origins, places, "right") - 1
         count = max(len(bases), 1)
         return Table(query=query % count, reverse=query >= count, entry=entry, start=places - self._origins[entry])
+
+
+class WordSieve:
+    """Finds where a genome shares WORD + STRIDE - 1 bases or more with the entries, at a few nanoseconds a base."""
+
+    def __init__(self, entries: list[bytes]) -> None:
+        text = b"-".join(entries).replace(b"N", b"-")
+        self._hashes = np.sort(_hashes(text + b"-" + reverse_complement(text), 1))
+        self._shift = np.uint64(64 - min(len(self._hashes).bit_length() + 4, 28))
+        self._maybe = np.zeros(1 << 64 - int(self._shift), bool)
+        self._maybe[self._hashes >> self._shift] = True
+
+    def places(self, bases: bytes) -> Array:
+        hashes = _hashes(bases, STRIDE)
+        rows = np.flatnonzero(self._maybe[(hashes >> self._shift).view(np.int64)])
+        found = self._hashes[np.minimum(np.searchsorted(self._hashes, hashes[rows]), len(self._hashes) - 1)]
+        return STRIDE * rows[found == hashes[rows]]
+
+
+def _hashes(text: bytes, stride: int) -> Array:
+    """Of the word at every `stride` bases, read as two integers."""
+    count = max((len(text) - WORD) // stride + 1, 0)
+    first, second = (np.ndarray((count,), "<u8", text + bytes(8), offset, (stride,)) for offset in (0, 8))
+    mixed = first * np.uint64(0x9E3779B97F4A7C15)
+    return (mixed ^ mixed >> np.uint64(32) ^ second) * np.uint64(0xC2B2AE3D27D4EB4F)
