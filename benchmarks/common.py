@@ -31,10 +31,11 @@ def sets_folder() -> Path:
     return Path(sys.argv[1]).resolve()
 
 
-def yardstick_set(sets: Path, name: str) -> Path:
-    if not (sets / name / "reads.bam.bai").exists():
-        subprocess.run([sys.executable, SHARED / "yardstick" / "make.py", name, sets / name], check=True)
-    return sets / name
+def yardstick_set(sets: Path, name: str, variant: str = "", *settings: str) -> Path:
+    folder = sets / (variant or name)
+    if not (folder / "reads.bam.bai").exists():
+        subprocess.run([sys.executable, SHARED / "yardstick" / "make.py", name, folder, *settings], check=True)
+    return folder
 
 
 def measure(*command: object, cwd: Path | None = None, all_memory: bool = False) -> Cost:

@@ -5,26 +5,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from common import ROOT, SALTUS, SHARED, call, header, measure, row, sets_folder, with_library, yardstick_set
+from common import ROOT, SALTUS, call, header, measure, row, sets_folder, with_library, yardstick_set
 
-from saltus.align.aligner import align, build_index
-from saltus.formats.fasta import read_fasta, read_start, write_fasta
-from saltus.formats.library import read_library
-from saltus.simulate.sample import Design, simulate
-
-
-def build_small(folder: Path) -> None:
-    fly = SHARED / "data/detect/fly_r5_2R"
-    genome = read_start(fly / "ref.fa.gz", 12_000_000)[2_000_000:]
-    simulate(
-        Design(insertions=100, recent_copies_per_mb=5, unassembled=0.005),
-        folder,
-        genome,
-        read_library(fly / "library.fa.gz"),
-    )
-    build_index(folder / "reference.fa", folder / "index", 2)
-    align([(folder / "reads_1.fq.gz", folder / "reads_2.fq.gz")], folder / "index", "sample", folder / "quick.bam", 2)
-    measure("samtools", "view", "-@2", "-b", "-o", folder / "reads.bam", folder / "quick.bam")
+from saltus.formats.fasta import read_fasta, write_fasta
 
 
 def build_large(small: Path, folder: Path) -> None:
@@ -49,7 +32,7 @@ def build_large(small: Path, folder: Path) -> None:
 def build(sets: Path) -> tuple[Path, Path]:
     small, large = sets / "sparse10", sets / "sparse100"
     if not (large / "reads.bam").exists():
-        build_small(small)
+        yardstick_set(sets, "fly30", small.name, "seed=5", "insertions=80", "restored=20")
         build_large(small, large)
     return small, large
 

@@ -69,6 +69,8 @@ def parameterProblems(given) {
     def problems = given.findAll { _name, value -> value != null }.collect { name, value ->
         specs[name] ? valueProblem(name, value, specs[name]) : "--${name} is not a parameter. --help lists them."
     }
+    // A key with no value, in a parameter file, replaces the default by null.
+    def blank = specs.findAll { name, spec -> spec['default'] && given[name] == null && !(name in freeSettings()) }.collect { name, _spec -> "--${name} needs one value." }
     def calls = given.mode in ['call', 'train_caller'] || !(given.mode in specs.mode['enum'])
     def inputs = calls
         ? ['input', 'fasta'] + (given.method in ['library', 'both'] ? ['te_library'] : [])
@@ -80,11 +82,14 @@ def parameterProblems(given) {
     def lacking = needs.collectMany { profile, names ->
         (names + (given.container ? [] : ['registry'])).findAll { name -> !given[name] }.collect { name -> "--${name} is required by the profile ${profile}: ${specs[name].description}" }
     }
-    return problems.findAll() + misplaced + lacking
+    return problems.findAll() + blank + misplaced + lacking
+}
+
+def freeSettings() {
+    return parameterGroups().find { section -> section.title == 'Free method' }['properties'].keySet()
 }
 
 // The free method's settings that the user gave, as options for a step.
 def freeOptions(given) {
-    def names = parameterGroups().find { section -> section.title == 'Free method' }['properties'].keySet()
-    return names.findAll { name -> given[name] != null }.collect { name -> "--${name.replace('_', '-')} ${given[name]}" }.join(' ')
+    return freeSettings().findAll { name -> given[name] != null }.collect { name -> "--${name.replace('_', '-')} ${given[name]}" }.join(' ')
 }

@@ -33,6 +33,8 @@ def saved(tmp_path, text, name="table.txt"):
         lambda text: text.replace(",", " , "),
         lambda text: "Run 7\n\n" + text.replace("\n", "\n,,,\n"),
         lambda text: text.replace("sample,fastq_1,fastq_2,bam", '"Sample","FASTQ 1","Fastq_2","BAM"'),
+        lambda text: text.replace("bam\n", "bam,note\n", 1).replace("a2.fq,", 'a2.fq,,"two\nlines, ""quoted"""'),
+        lambda text: text.replace("bam\n", "bam,note\n", 1).replace("a2.fq,", 'a2.fq,,5" plate'),
         lambda text: gzip.compress(text.encode()),
     ],
 )
@@ -41,6 +43,11 @@ def test_samplesheets_as_people_save_them(tmp_path, resave):
         {"id": "a", "fastq": [["a1.fq", "a2.fq"], ["a3.fq", "a4.fq"]], "bam": []} | UNSET,
         {"id": "b c", "fastq": [], "bam": ["b.bam"]} | UNSET,
     ]
+
+
+def test_an_open_quotation_mark_does_not_swallow_the_samples_after_it(tmp_path):
+    with pytest.raises(InputError, match="line 2: a quotation mark"):
+        read_samplesheet(saved(tmp_path, SHEET.replace("a2.fq", '"a2.fq')))
 
 
 def test_a_samplesheet_reports_every_problem_with_its_line(tmp_path):

@@ -86,6 +86,11 @@ def test_an_annotation_in_each_format(clean, tmp_path):
     assert results[0] == results[1] == results[2] and events(results[0]) == EVENTS
 
 
+def test_an_empty_annotation_is_as_none(clean, tmp_path):
+    (tmp_path / "empty.bed").touch()
+    assert calls(clean, tmp_path, "--annotation", tmp_path / "empty.bed") == records(clean / "s.vcf.gz")
+
+
 def without_groups_or_tags(read):
     read.set_tags([tag for tag in read.get_tags() if tag[0] in ("NM", "SA")])
 

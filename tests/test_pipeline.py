@@ -89,8 +89,11 @@ def test_help_lists_the_parameters_and_bad_ones_are_errors(tmp_path, launcher):
     defaults = re.search(r"params \{(.*?)\}", (ROOT / "nextflow.config").read_text(), re.S)[1]
     listed = re.findall(r"^  --(\w+)", nextflow(tmp_path, "--help", launcher=launcher), re.M)
     assert sorted(listed) == sorted(re.findall(r"(\w+) =", defaults))
+    (tmp_path / "params.yaml").write_text("outdir:\n")
     output = nextflow(
         tmp_path,
+        "-params-file",
+        "params.yaml",
         "--fastaa",
         "x",
         "--mode",
@@ -104,6 +107,7 @@ def test_help_lists_the_parameters_and_bad_ones_are_errors(tmp_path, launcher):
     )
     for problem in (
         "--fastaa is not",
+        "--outdir needs one value",
         "--mode must be",
         "--trees must be",
         "no.csv does not exist",

@@ -39,6 +39,8 @@ def read_sites(path: Path, contigs: dict[str, int]) -> Table:
                 rows.append(tuple((site | known | {"contig_number": numbers[contig]})[key] for key in SITE_COLUMNS))
             else:
                 skipped += 1
+    if not rows:
+        raise InputError(f"{path} has no passing insertion or deletion. Give a VCF of sites.")
     log.info("%s: %d sites; %d other records are filtered, or not insertions or deletions", path, len(rows), skipped)
     sites = Table.from_rows(rows, **SITE_COLUMNS).sort("contig_number", "start", "end")
     return sites if len(set(sites.id) - {"."}) == len(sites) else sites.assign(id=new_ids(sites))

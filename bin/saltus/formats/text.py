@@ -44,7 +44,13 @@ def read_records(path: Path, required: tuple[str, ...]) -> Iterator[tuple[int, d
     """Line numbers and rows, keyed by lower-case column name. The header is the first line with `required`."""
     header: list[str] = []
     separator = ""
-    for line_number, line in enumerate(read_lines(path), 1):
+    lines = enumerate(read_lines(path), 1)
+    for line_number, line in lines:
+        # A spreadsheet quotes a cell that has a line break.
+        while header and separator != " " and line.count('"') % 2 and split(line.rstrip() + separator, separator)[-1]:
+            if not (more := next(lines, (0, ""))[1]):
+                raise InputError(f"{path}, line {line_number}: a quotation mark is never closed. Close or remove it.")
+            line = f"{line.rstrip()} {more}"
         if not header:
             for separator in SEPARATORS:
                 names = ["_".join(cell.lstrip("#").lower().split()) for cell in split(line, separator)]

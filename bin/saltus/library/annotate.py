@@ -11,7 +11,7 @@ from saltus.formats.annotation import Copy, read_annotation
 from saltus.library.matcher import Matcher
 from saltus.library.words import WordSieve
 from saltus.parallel import ordered_map
-from saltus.progress import Progress
+from saltus.progress import Progress, log
 from saltus.table import Table
 
 TILE = 500
@@ -22,12 +22,14 @@ SHORTEST_COPY = 50
 
 
 def reference_copies(reference: Path, matcher: Matcher | None, annotation: Path | None, threads: int) -> list[Copy]:
-    if annotation is None:
-        return annotate(reference, matcher, threads) if matcher else []
-    with pysam.FastaFile(str(reference)) as genome:
-        return read_annotation(
-            annotation, dict(zip(genome.references, genome.lengths, strict=True)), matcher.families if matcher else []
-        )
+    """From the annotation, or from the library if there is none or it is empty."""
+    if annotation:
+        with pysam.FastaFile(str(reference)) as genome:
+            contigs = dict(zip(genome.references, genome.lengths, strict=True))
+        if copies := read_annotation(annotation, contigs, matcher.families if matcher else []):
+            return copies
+        log.warning("%s lists no TE, so it is not used.", annotation)
+    return annotate(reference, matcher, threads) if matcher else []
 
 
 def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:
