@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from common import ROOT, SALTUS, call, header, measure, row, sets_folder, with_library, yardstick_set
@@ -42,7 +43,9 @@ def main(sets: Path, out: Path) -> None:
     for sample, name in zip(build(sets), ("10 Mb", "100 Mb"), strict=True):
         reading = min(measure("samtools", "view", "-c", sample / "reads.bam").cpu for _ in range(2))
         for threads in (1, 2):
-            cost = call(sample, out, "--threads", threads, *with_library(sample), all_memory=True)
+            run = partial(call, sample, out, "--threads", threads, *with_library(sample))
+            # Watching the memory slows the run, so that has one of its own.
+            cost = run()._replace(megabytes=run(all_memory=True).megabytes) if threads > 1 else run()
             row(name, threads, f"{cost.cpu:.1f}", f"{cost.cpu / reading:.1f}", f"{cost.wall:.1f}", cost.megabytes)
 
     sample = yardstick_set(sets, "fly30")

@@ -12,6 +12,7 @@ ALIGNED, BY_WORD, BY_COPY, UNPLACED = range(4)  # how a hit was found
 UNALIGNED_SCORE = 20
 LONGEST_WORD_CLIP = 45  # a longer piece that does not align is not a library element
 NEAR_END = 500
+SAME_SITE, SAME_SOURCE = 1000, 10_000
 # `gap` is the piece's unmatched stretch on the junction's side, and `end_distance` how far the match is from the end
 # of the consensus that this side should show.
 COLUMNS: dict[str, tuple[type, int]] = {
@@ -35,7 +36,7 @@ def new_hits(link: Array, **known: Array | int) -> Table:
 
 def library_hits(links: Table, matcher: Matcher, copies: Copies) -> Table:
     """Each link's best hit in each family, sorted by link and family."""
-    hits = Table.concat([_copy_hits(links, copies), *_match(links, matcher)])
+    hits = Table.concat([_copy_hits(links, copies), *_match(links, matcher, ~_chimeric(links, copies))])
     # Where the library knows a piece, the annotation's opinion is not needed.
     aligned = Groups(hits.link, len(links)).sum(hits.how == ALIGNED) > 0
     hits = hits[(hits.how == ALIGNED) | ~aligned[hits.link]]
@@ -45,8 +46,27 @@ def library_hits(links: Table, matcher: Matcher, copies: Copies) -> Table:
     return hits[run_starts(hits.link, hits.family)]
 
 
-def _match(links: Table, matcher: Matcher) -> list[Table]:
-    length = (links.piece_end - links.piece_start).astype(np.int64)
+def _chimeric(links: Table, copies: Copies) -> Array:
+    """Pieces that surely map outside all copies, to where no nearby link of another fragment leads."""
+    sure = (links.target >= 0) & (links.target_mapq >= 30)
+    rows = np.flatnonzero(
+        sure & (copies.family_at(links.target) < 0) & (copies.family_at(links.target + links.target_span) < 0)
+    )
+    lonely = np.zeros(len(links), bool)
+    lonely[rows] = True
+    # On two grids, so that neighbours share a cell of at least one.
+    for shift in (0, SAME_SOURCE):
+        cells = (links.target[rows] + shift) // (2 * SAME_SOURCE)
+        order = np.lexsort((links.junction[rows], cells))
+        one, other = rows[order[:-1]], rows[order[1:]]
+        alike = (np.diff(cells[order]) == 0) & (links.junction[other] - links.junction[one] < SAME_SITE)
+        alike &= links.fragment[one] != links.fragment[other]
+        lonely[one[alike]] = lonely[other[alike]] = False
+    return lonely
+
+
+def _match(links: Table, matcher: Matcher, wanted: Array) -> list[Table]:
+    length = (links.piece_end - links.piece_start).astype(np.int64) * wanted
     long = np.flatnonzero(length >= SHORTEST_MATCH)
     aligned = matcher.match([sequence.decode() for sequence in links.sequence[long]])
     found = [_as_hits(aligned, long, ALIGNED, links)]

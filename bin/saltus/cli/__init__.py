@@ -1,10 +1,12 @@
 """The command line. It parses and prints; each command imports what it needs when it runs."""
 
+import ctypes
 import dataclasses
 import functools
 import inspect
 import logging
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -17,10 +19,22 @@ import typer
 from saltus.errors import InputError
 from saltus.settings import FreeSettings
 
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 
-def run(app: Callable[[], Any]) -> None:
+
+def _tune_process() -> None:
     # Saltus does no large matrix algebra, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Threads come back from short calls into C often, and would each time wait 5 ms for the GIL.
+    sys.setswitchinterval(0.0002)
+    # glibc would give each batch's buffers back to the system, and fault the next ones in page by page.
+    if platform.libc_ver()[0] == "glibc":
+        for option, megabytes in ((M_MMAP_THRESHOLD, 32), (M_TRIM_THRESHOLD, 128), (M_TOP_PAD, 64)):
+            ctypes.CDLL(None).mallopt(option, megabytes << 20)
+
+
+def run(app: Callable[[], Any]) -> None:
+    _tune_process()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch folders are removed
     try:
