@@ -10,8 +10,8 @@ from saltus.align.aligner import build_index
 from saltus.calling.evaluate import Site, neighbours
 from saltus.formats.fasta import prepare_reference
 from saltus.formats.library import read_tes
+from saltus.library.reference import Reference
 from saltus.sample.assembly import derive_truth
-from saltus.sample.reference import Reference
 
 YEAST = SHARED / "data/detect/yeast_pairs"
 

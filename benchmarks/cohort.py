@@ -4,7 +4,9 @@ The genome is 3 Mb of fly 2R that the caller was not trained on. The active fami
 benchmark, which are never in the classifier's training, although their relatives are.
 """
 
+import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -121,6 +123,28 @@ def pool(folder: Path, out: Path, label: str, kinds: tuple[str, ...]) -> None:
     )
 
 
+def genotyping_cost(folder: Path, sites: Sequence[object]) -> None:
+    """Both from the BAM, so both include the scan. The library has labels, so nothing is classified."""
+    (folder / "one.csv").write_text(f"sample,bam\none,{SAMPLES[0]}.bam\n")
+    (folder / "labelled.fa").write_text(re.sub(r">.*", r"\g<0>#LTR", (folder / "library.fa").read_text()))
+    shared = [
+        "--reference",
+        folder / "reference.fa",
+        "--annotation",
+        folder / "reference_tes.bed",
+        "--library",
+        folder / "labelled.fa",
+        "--outdir",
+        folder / "one",
+    ]
+    header("one sample", "CPU s")
+    row("called", min(measure(SALTUS, "call", "--bam", folder / f"{SAMPLES[0]}.bam", *shared).cpu for _ in range(3)))
+    row(
+        "genotyped at the cohort's sites",
+        min(measure(SALTUS, "cohort", folder / "one.csv", *sites, *shared).cpu for _ in range(3)),
+    )
+
+
 def main(folder: Path, seed: int = 2) -> None:
     if not (folder / "bams.csv").exists():
         build(folder, seed)
@@ -153,6 +177,7 @@ def main(folder: Path, seed: int = 2) -> None:
     pool(folder, folder / "pooled", "insertions that it finds itself", INSERTION_KINDS)
     pool(folder, folder / "given", "the cohort's insertions", INSERTION_KINDS)
     pool(folder, folder / "given", "the cohort's missing TEs", ("absent",))
+    genotyping_cost(folder, sites)
 
 
 if __name__ == "__main__":

@@ -32,8 +32,8 @@ def check_samplesheet(samplesheet: Path) -> None:
 def check_inputs(manifest: Path) -> None:
     """The manifest names each file by its place among those staged, and has the problems that Nextflow found."""
     from saltus.errors import InputError, Problems
+    from saltus.library.reference import Reference
     from saltus.sample import inputs
-    from saltus.sample.reference import Reference
 
     listed, staged = json.loads(manifest.read_text()), _numbered("file*/*")
 
@@ -60,7 +60,7 @@ def prepare_reference(
 ) -> None:
     from saltus.formats import fasta as fasta_files
     from saltus.formats.library import read_tes
-    from saltus.sample.reference import Reference
+    from saltus.library.reference import Reference
 
     reference = Reference(new_folder(Path("reference")))
     fasta_files.prepare_reference(fasta, reference.genome)
@@ -92,8 +92,8 @@ def scan_alignments(
 
 def derive_truth(assembly: Path, index: Path, reference: Path, threads: int = 1) -> None:
     from saltus.formats.truth import write_truth
+    from saltus.library.reference import Reference
     from saltus.sample import assembly as assemblies
-    from saltus.sample.reference import Reference
 
     write_truth(Path("truth.tsv"), assemblies.derive_truth(assembly, index, Reference(reference), threads))
 
@@ -126,7 +126,7 @@ def extract_features(
     threads: int = 1,
 ) -> None:
     from saltus.evidence.store import Evidence
-    from saltus.sample.reference import Reference
+    from saltus.library.reference import Reference
     from saltus.sample.shards import work_shard
 
     found = work_shard(Evidence(evidence), Reference(reference), _free(method, settings), threads, shard, shards)
@@ -148,9 +148,9 @@ def predict_forest(
     from saltus.calling.forest import load_model
     from saltus.cohort.merge import write_sample_sites
     from saltus.formats.ploidy import parse_ploidy
+    from saltus.library.reference import Reference
     from saltus.sample.calls import call, write_calls
     from saltus.sample.features import Features
-    from saltus.sample.reference import Reference
 
     sample, prepared = Features.read(features), Reference(reference)
     with scratch(HERE) as work:
@@ -161,7 +161,7 @@ def predict_forest(
 
 def merge_sites(reference: Path, given: Path | None = None) -> None:
     from saltus.cohort.sites import prepare_sites
-    from saltus.sample.reference import Reference
+    from saltus.library.reference import Reference
 
     prepare_sites(_numbered("calls*"), given, Reference(reference), new_folder(Path("sites")))
 
@@ -172,7 +172,7 @@ def genotype_sample(
     from saltus.cohort.count import count_sample
     from saltus.evidence.store import Evidence
     from saltus.formats.ploidy import parse_ploidy
-    from saltus.sample.reference import Reference
+    from saltus.library.reference import Reference
 
     results = Path("counts.parquet"), Path("sample.bam")
     count_sample(Evidence(evidence), sites, Reference(reference), parse_ploidy(ploidy), calls, *results, threads)

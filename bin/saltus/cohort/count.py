@@ -24,11 +24,11 @@ from saltus.formats.parquet import read_table, write_table
 from saltus.formats.ploidy import Ploidy
 from saltus.formats.vcf import SEQUENCE_FIELDS
 from saltus.library.matcher import SHORTEST_MATCH, Matcher
+from saltus.library.reference import Reference
 from saltus.parallel import forked_map
 from saltus.progress import Progress
 from saltus.sample.calls import SAME_SITE
 from saltus.sample.features import batches
-from saltus.sample.reference import Reference
 from saltus.table import Array, Groups, Table, between
 
 NOT_CALLED, SUREST = (0, 10, 20), 40

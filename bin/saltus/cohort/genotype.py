@@ -26,10 +26,8 @@ def _fit(counts: Array, exposure: Array, ploidy: Array, expected: Array, opinion
     cannot show, or one that a repeat mimics in every sample, comes to count for little.
     """
     total, usable = counts.sum(axis=2, keepdims=True), ((ploidy > 0) & (counts.sum(axis=2) > 0))[..., None]
-    stray, rate = (
-        np.broadcast_to(np.minimum(20 * STRAY_RATES, 0.1), expected.shape),
-        expected,
-    )  # trusting little at first
+    stray = np.broadcast_to(np.minimum(20 * STRAY_RATES, 0.1), expected.shape)  # trusting little at first
+    rate = expected
     frequencies, barred = PRIOR_SAMPLES, (ploidy == 1)[..., None] * np.array([0, -1e4, 0], np.float32)
     # The forest saw the same reads, and more about them, so where it had a say the counts weigh half.
     weight = np.where(opinions.any(), np.float32(0.5), np.float32(1))

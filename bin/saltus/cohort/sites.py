@@ -12,8 +12,8 @@ from saltus.evidence.genome import Genome
 from saltus.formats.library import Entry, read_tes, write_library
 from saltus.formats.parquet import read_table, write_table
 from saltus.formats.sites import read_sites
+from saltus.library.reference import Reference
 from saltus.progress import log
-from saltus.sample.reference import Reference
 from saltus.table import Table
 
 UNCLASSIFIED = "unclassified.fa"

@@ -56,7 +56,10 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
             block = sites[rows].assign(**allele_counts(cells, len(names)))
             done.append(block.assign(filter=np.where(block.carriers > 0, "PASS", "NoCarrier").astype(object)))
             np.add.at(carried, kind[rows], carries(cells).reshape(-1, len(names)))
-            tallies[:] += [(cells.genotype == value).reshape(-1, len(names)).sum(axis=0) for value in (MISSING, 1, 2)]
+            unseen = (cells.supporting + cells.opposing == 0) & (cells.ploidy != 0)
+            tallies[:] += np.reshape([unseen, cells.genotype == 1, cells.genotype == 2], (3, -1, len(names))).sum(
+                axis=1
+            )
             genotypes.write_table(_long_table(block, cells, names))
             yield done[-1], cells
             progress.advance(len(block))

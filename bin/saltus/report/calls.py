@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from saltus.formats.parquet import read_table
-from saltus.formats.ploidy import POOL
 from saltus.report.parts import MOST_ROWS, Part, bars, records, section, table, text, tsv, warnings
 from saltus.table import Array, Table
 
@@ -79,31 +78,25 @@ def _quality(sample: Sample) -> dict[str, float]:
 
 
 def _warnings(sample: Sample, sites: int) -> list[str]:
-    quality, counts, pooled = _quality(sample), sample["counts"], sample["ploidy"][0] == POOL
+    quality, counts = _quality(sample), sample["counts"]
+    depth, uncalled = quality["depth"], sample["uncalled"]
+    unmapped, duplicates, discordant, mismatches = (
+        quality[f"{name}_%"] for name in ("unmapped", "duplicates", "discordant", "mismatches")
+    )
     paired = counts["paired"] > counts["records"] / 2
-    checks = {
-        f"The depth is {quality['depth']}x. Under 8x, many heterozygous insertions are missed.": quality["depth"] < 8,
-        "The reads are single-end. Only clipped reads show insertions, so fewer are found.": not paired,
-        "The mates overlap. Few pairs reach into an insertion, so fewer are found.": paired
-        and sample["insert_size"] < 1.3 * sample["read_length"],
-        f"{quality['unmapped_%']}% of the reads are unmapped. Check for contamination.": quality["unmapped_%"] > 20,
-        "No read is marked as a duplicate. If the library is not PCR-free, mark them.": not counts["duplicates"],
-        f"{quality['duplicates_%']}% of the reads are duplicates. The library is of low complexity.": quality[
-            "duplicates_%"
-        ]
-        > 30,
-        f"{quality['discordant_%']}% of the reads are discordant. Chimeras can make false calls.": quality[
-            "discordant_%"
-        ]
-        > 15,
-        f"{quality['mismatches_%']}% of the bases differ from the reference. Check the species.": quality[
-            "mismatches_%"
-        ]
-        > 3,
-        f"{sample['uncalled']:,} of {sites:,} sites have no reads, and no genotype.": not pooled
-        and sample["uncalled"] > 0.2 * sites,
-    }
-    return [line for line, applies in checks.items() if applies]
+    overlapping = paired and sample["insert_size"] < 1.3 * sample["read_length"]
+    checks = [
+        (depth < 8, f"The depth is {depth}x. Under 8x, many heterozygous insertions are missed."),
+        (not paired, "The reads are single-end. Only clipped reads show insertions, so fewer are found."),
+        (overlapping, "The mates overlap. Few pairs reach into an insertion, so fewer are found."),
+        (unmapped > 20, f"{unmapped}% of the reads are unmapped. Check for contamination."),
+        (not counts["duplicates"], "No read is marked as a duplicate. If the library is not PCR-free, mark them."),
+        (duplicates > 30, f"{duplicates}% of the reads are duplicates. The library is of low complexity."),
+        (discordant > 15, f"{discordant}% of the reads are discordant. Chimeras can make false calls."),
+        (mismatches > 3, f"{mismatches}% of the bases differ from the reference. Check the species."),
+        (uncalled > 0.2 * sites, f"{uncalled:,} of {sites:,} sites have no reads, and no genotype."),
+    ]
+    return [line for applies, line in checks if applies]
 
 
 def _along_genome(kinds: dict[str, Table], contigs: dict[str, int]) -> Part:
@@ -112,12 +105,8 @@ def _along_genome(kinds: dict[str, Table], contigs: dict[str, int]) -> Part:
     starts = np.arange(GENOME_BINS) * width
     contig = np.searchsorted(origins, starts, "right") - 1
     labels = [f"{names[on]}:{start - origins[on] + 1:,}" for on, start in zip(contig, starts, strict=True)]
-    series = {
-        kind: np.bincount((origins[own.contig_number] + own.start) // width, minlength=GENOME_BINS)[
-            :GENOME_BINS
-        ].tolist()
-        for kind, own in kinds.items()
-    }
+    bins = {kind: (origins[own.contig_number] + own.start) // width for kind, own in kinds.items()}
+    series = {kind: np.bincount(own, minlength=GENOME_BINS)[:GENOME_BINS].tolist() for kind, own in bins.items()}
     marks = [[origins[on] / width, names[on]] for on in np.flatnonzero(lengths > 3 * width)]
     return bars(labels, series, f"position, in bins of {width:,} bases", "sites", marks=marks, wide=True)
 

@@ -14,9 +14,9 @@ from saltus.errors import InputError
 from saltus.formats.fasta import read_fasta
 from saltus.formats.truth import Truth
 from saltus.library.matcher import Matcher
+from saltus.library.reference import Reference
 from saltus.parallel import forked_map
 from saltus.progress import Progress
-from saltus.sample.reference import Reference
 
 WINDOW, OVERHANG = 200_000, 40_000  # of the assembly, aligned at a time
 SHORTEST_ALIGNMENT, LEAST_MAPQ = 8000, 20

@@ -15,10 +15,10 @@ from saltus.formats.mcclintock import write_bed
 from saltus.formats.ploidy import POOL, Ploidy
 from saltus.formats.vcf import INSERT_COLUMNS, inserted_sequences, new_ids, write_vcf
 from saltus.free.inserts import describe_inserts
+from saltus.library.reference import Reference
 from saltus.progress import log
 from saltus.sample.candidates import KINDS
 from saltus.sample.features import PREFIX, Features
-from saltus.sample.reference import Reference
 from saltus.settings import FreeSettings
 from saltus.table import Array, Table, between
 

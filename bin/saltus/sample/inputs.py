@@ -13,7 +13,7 @@ from saltus.formats.library import read_tes
 from saltus.formats.ploidy import parse_ploidy
 from saltus.formats.sites import read_sites
 from saltus.formats.truth import read_truth
-from saltus.sample.reference import Reference
+from saltus.library.reference import Reference
 
 
 class SampleFiles(TypedDict):

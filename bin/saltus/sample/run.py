@@ -9,11 +9,11 @@ from saltus.evidence.store import Evidence
 from saltus.files import new_folder, scratch, staged
 from saltus.formats.library import read_tes
 from saltus.formats.ploidy import Ploidy, parse_ploidy
+from saltus.library.reference import Reference
 from saltus.sample.calls import call, write_calls
 from saltus.sample.features import Features
 from saltus.sample.inputs import SampleFiles, check_inputs
 from saltus.sample.link import collect_evidence
-from saltus.sample.reference import Reference
 from saltus.sample.shards import gather_shards, work_shard
 from saltus.settings import FreeSettings, Method, choose_method
 from saltus.table import Table

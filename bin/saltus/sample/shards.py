@@ -15,11 +15,11 @@ from saltus.calling.discover import ROUNDS
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import LINKS_PER_GROUP, Evidence
 from saltus.formats.parquet import read_tables, write_tables
+from saltus.library.reference import Reference
 from saltus.parallel import forked_map
 from saltus.progress import Progress
 from saltus.sample.candidates import KINDS, find_candidates
 from saltus.sample.features import Features, describe_candidates, locate_features
-from saltus.sample.reference import Reference
 from saltus.settings import FreeSettings
 from saltus.table import Table
 
