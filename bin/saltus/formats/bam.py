@@ -256,7 +256,8 @@ def _block_runs(buffer: bytes, bounds: Array) -> dict[int, Array]:
     For each block that is a whole number of records if read so: by its start, where each record ends.
     """
     sizes = np.ndarray((len(buffer) - 3,), "<u4", buffer, strides=(1,))
-    at, ends, steps = bounds[:-1], bounds[1:], []
+    at, ends = bounds[:-1], bounds[1:]
+    steps: list[Array] = []
     while len(steps) < MOST_IN_BLOCK and (walking := at < ends).any():
         at = np.minimum(at + (sizes[at] + np.int64(4)) * walking, ends + 1)
         steps.append(at)
