@@ -2,6 +2,7 @@
 
 The genome is 3 Mb of fly 2R that the caller was not trained on. The active families are fly families from a published
 benchmark, which are never in the classifier's training, although their relatives are.
+Seeds 1 and 2, which have other stretches of the genome, were used to choose the genotyper's settings.
 """
 
 import re
@@ -145,7 +146,7 @@ def genotyping_cost(folder: Path, sites: Sequence[object]) -> None:
     )
 
 
-def main(folder: Path, seed: int = 2) -> None:
+def main(folder: Path, seed: int = 3) -> None:
     if not (folder / "bams.csv").exists():
         build(folder, seed)
     library = ["--library", folder / "library.fa"]

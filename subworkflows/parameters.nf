@@ -24,11 +24,12 @@ def isSet(value) {
     return value.toString().toBoolean()
 }
 
-// Valid parameters with true booleans, and `calling`: the method and its settings.
+// Valid parameters with true booleans, the mode's threshold, and `calling`: the method and its settings.
 def settled(given) {
     def flags = ['demo', 'joint', 'attributions', 'fine_tune'].collectEntries { name -> [name, isSet(given[name])] }
     def method = given.method ?: (given.te_library || flags.demo ? 'both' : 'free')
-    return given + flags + [calling: [method: method, options: freeOptions(given)]]
+    def threshold = given.threshold != null ? given.threshold : given.mode == 'call' ? 0.5 : 0.8
+    return given + flags + [threshold: threshold, calling: [method: method, options: freeOptions(given)]]
 }
 
 def valueProblem(name, value, spec) {

@@ -1,6 +1,7 @@
 """What can be classified at all, and how surely."""
 
 DEFAULT_THRESHOLD = 0.8
+COHORT_THRESHOLD = 0.5  # a cohort's families are often fragments, of which the model is less sure
 SHORTEST, LONGEST = 30, 100_000
 
 

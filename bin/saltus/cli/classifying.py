@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from saltus.assets import asset
-from saltus.classify.limits import DEFAULT_THRESHOLD
+from saltus.classify.limits import COHORT_THRESHOLD, DEFAULT_THRESHOLD
 from saltus.cli.options import Outdir
 from saltus.errors import InputError
 
@@ -75,7 +75,7 @@ def classify_if_possible(fasta: Path, outdir: Path) -> Path | None:
     if not importlib.util.find_spec("torch"):
         logging.warning("Unclassified families stay so without PyTorch. To get it, run: pip install '.[classify]'")
         return None
-    classify(fasta, outdir)
+    classify(fasta, outdir, threshold=COHORT_THRESHOLD)
     return outdir / "classification.tsv"
 
 

@@ -10,7 +10,7 @@ from saltus.table import Array, Table
 # Supporting fragments by side and kind, then opposing ones.
 COUNTS = ("left_clips", "left_pairs", "right_clips", "right_pairs", "opposing")
 OPINIONS = ("forest_absent", "forest_heterozygous", "forest_homozygous")  # of the sample's own call, Phred-scaled
-ROUNDS = 6
+ROUNDS = 12
 DEPTH_SHAPE = 8  # of the gamma distribution of a sample's depth at a site, about its mean
 STRAY_RATES = np.array([0.001, 0.003, 0.001, 0.003, 0.01], np.float32)  # as shares of the fragments across a point
 PRIOR_FRAGMENTS = 12  # the weight of what is expected of a site, against what its samples show
@@ -45,8 +45,16 @@ def _fit(counts: Array, exposure: Array, ploidy: Array, expected: Array, opinion
         rate = (seen.sum(axis=2) - strays + PRIOR_FRAGMENTS * expected) / (
             (exposed * DOSES).sum(axis=2) + PRIOR_FRAGMENTS
         )
-        frequencies = np.ones_like(exposure)[:, None] @ posterior + PRIOR_SAMPLES
+        frequencies = _without_excess(np.ones_like(exposure)[:, None] @ posterior + PRIOR_SAMPLES)
     return likelihoods.transpose(2, 0, 1), posterior.transpose(2, 0, 1)
+
+
+def _without_excess(samples: Array) -> Array:
+    """More heterozygotes than random mating gives is the sign of a repeat, so the prior does not follow it."""
+    total = samples.sum(axis=2, keepdims=True)
+    share = samples @ DOSES[0, :, None] / total
+    excess = np.maximum(samples[..., 1:2] - 2 * share * (1 - share) * total, 0)
+    return samples + excess * np.array([0.5, -1, 0.5], np.float32)
 
 
 def genotype_sites(counts: Array, exposure: Array, ploidy: Array, is_absence: Array, shortness: Array) -> Table:
