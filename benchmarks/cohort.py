@@ -2,7 +2,7 @@
 
 The genome is 3 Mb of fly 2R that the caller was not trained on. The active families are fly families from a published
 benchmark, which are never in the classifier's training, although their relatives are.
-Seeds 1 and 2, which have other stretches of the genome, were used to choose the genotyper's settings.
+Seeds 1 to 3 were looked at while the merging and the genotyper were developed.
 """
 
 import re
@@ -41,7 +41,9 @@ def build(folder: Path, seed: int) -> None:
     library = [
         library[first] for first in np.unique(similarity_clusters([s for _, s in library]), return_index=True)[1]
     ]
-    genome = read_start(SHARED / "data/detect/fly_r5_2R/ref.fa.gz", 2_000_000 + 3_000_000 * seed)[-3_000_000:]
+    genome = read_start(SHARED / "data/detect/fly_r5_2R/ref.fa.gz", 5_000_000 + 3_000_000 * ((seed - 1) % 3))[
+        -3_000_000:
+    ]
     run = Sequencing(depth=10)
     design = Design(
         seed, insertions=400, active_families=25, recent_copies_per_mb=40, sequencing=run, samples=12, pool_depth=60
@@ -146,7 +148,7 @@ def genotyping_cost(folder: Path, sites: Sequence[object]) -> None:
     )
 
 
-def main(folder: Path, seed: int = 3) -> None:
+def main(folder: Path, seed: int = 4) -> None:
     if not (folder / "bams.csv").exists():
         build(folder, seed)
     library = ["--library", folder / "library.fa"]

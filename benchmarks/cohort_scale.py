@@ -28,7 +28,9 @@ def write_calls(out: Path, frequency: np.ndarray) -> None:
         start = 1000 + 2000 * own + vague * rng.integers(-60, 60, len(own))
         calls = Table(**{n: np.full(len(own), "" if kind is object else 0, kind) for n, kind in SITE_COLUMNS.items()})
         calls = calls.assign(start=start, end=start + 5, uncertainty=40 * vague, quality=calls.quality + 30)
-        calls = calls.assign(length=calls.length + 300, family=np.array(["a", "b"], object)[own % 2])
+        calls = calls.assign(
+            sure_strand=~vague, length=calls.length + 300, family=np.array(["a", "b"], object)[own % 2]
+        )
         write_table(
             out / f"calls{number}", calls.assign(**dict.fromkeys(OPINIONS, calls.tsd)), {"sample": f"s{number}"}
         )

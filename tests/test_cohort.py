@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 from urllib.parse import unquote
 
@@ -9,7 +10,7 @@ import pyarrow.parquet as pq
 import pysam
 import pytest
 from conftest import call_cohort, need_tool, records, saltus
-from handmade import MARKUP, ODD_FAMILY
+from handmade import MARKUP, ODD_FAMILY, random_dna, reverse_complement, sequence, with_events
 
 SAMPLES = ["a", MARKUP, "c", "male", "pool"]
 GENOTYPES = {
@@ -37,6 +38,25 @@ def genotypes(results):
 
 def test_every_site_is_genotyped_in_every_sample(joint):
     assert genotypes(joint) == GENOTYPES
+
+
+def test_strands_part_two_insertions_at_one_place_but_not_an_inverted_one(tmp_path):
+    dna = random_dna(seed=9)
+    reference, element = dna(20_000), dna(3000)
+    inverted = (14_000, reverse_complement(element[500:1500]) + element[1500:])
+    for number, own in enumerate([element, reverse_complement(element), element]):
+        (tmp_path / str(number)).mkdir()
+        sequence(tmp_path / str(number), reference, [with_events(reference, [(6000, own), inverted])], 12 + 7 * number)
+    (tmp_path / "samples.csv").write_text("sample,bam\n" + "".join(f"s{n},{n}/reads.bam\n" for n in range(3)))
+    (tmp_path / "reference.fa").write_text(f">chr1\n{reference}\n")
+    (tmp_path / "library.fa").write_text(f">te#LINE/L1\n{element}\n")
+    rows = records(call_cohort(tmp_path, tmp_path / "out") / "cohort/cohort.vcf.gz")
+    found = [(round(int(r[1]), -2), re.search(r",([+-]);", r[7])[1], *(cell[:3] for cell in r[9:])) for r in rows]
+    assert sorted(found) == [
+        (6000, "+", "1/1", "0/0", "1/1"),
+        (6000, "-", "0/0", "1/1", "0/0"),
+        (14_000, "+", "1/1", "1/1", "1/1"),
+    ]
 
 
 def test_allele_counts_are_those_of_bcftools(joint):

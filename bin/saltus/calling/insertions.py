@@ -45,6 +45,16 @@ def _tail_strand(near: Table, count: int) -> Array:
     return Groups(near.site, count).sum(near.fits * near.tail * (2.0 * near.side - 1))
 
 
+def _strand(near: Table, hit: Table, of_family: Array, tails: Array, groups: Groups) -> Array:
+    """Where the 5' part is inverted the sides disagree, and the one that shows the 3' end is right."""
+    sides = [of_family & (near.side == side) for side in (LEFT, RIGHT)]
+    left, right = (groups.sum(own * hit.strand * hit.score) for own in sides)
+    # Read on its strand, the left side shows the 3' end if it is reversed, and the right one if it is not.
+    left_end, right_end = (groups.max(hit.te_end, own) for own in sides)
+    inverted = (left < -60) & (right > 60) & (left_end != right_end)
+    return np.sign(np.where(inverted, np.where(left_end > right_end, left, right), left + right) + 30 * tails)
+
+
 def insertion_features(
     sites: Table, near: Table, hits: Table, flanks: Flanks, copies: Copies, summary: Summary
 ) -> tuple[dict[str, Array], dict[str, Array]]:
@@ -53,7 +63,7 @@ def insertion_features(
     hit = hit_columns(hits, near)
     of_family = near.fits & (near.hit >= 0)
     tails = _tail_strand(near, len(sites))
-    strand = np.sign(groups.sum(of_family * hit.strand * hit.score) + 30 * tails)
+    strand = _strand(near, hit, of_family, tails, groups)
     element = _element(sites, near, hit, of_family, strand, summary)
     # A composite insertion shows another family at one end. A clip at the very junction supports it all the same.
     stand_ins = np.flatnonzero(near.fits & near.is_clip & near.any_hit & ~of_family)

@@ -29,7 +29,7 @@ from saltus.parallel import forked_map
 from saltus.progress import Progress
 from saltus.sample.calls import SAME_SITE
 from saltus.sample.features import batches
-from saltus.table import Array, Groups, Table, between
+from saltus.table import Array, Groups, Table, between, pick
 
 NOT_CALLED, SUREST = (0, 10, 20), 40
 CONTESTED = 30  # two insertions this near have each other's clips at their junctions
@@ -75,13 +75,9 @@ def count_sample(
         family=np.array([numbers.get(name, len(families)) for name in names], np.int64),
         has_sequence=np.array([name in numbers for name in names], bool),
         pictured=(sites.best_sample == summary.sample) | (sites.best_sample == ""),
-        **{name: sites.columns[name] for name in ("uncertainty", "length", "is_absence")},
+        **{name: sites.columns[name] for name in ("uncertainty", "length", "is_absence", "strand")},
     )[origin >= 0].sort("start")
-    named = placed.start[placed.has_sequence & ~placed.is_absence]
-    neighbours = np.searchsorted(named, placed.start + CONTESTED, "right") - np.searchsorted(
-        named, placed.start - CONTESTED
-    )
-    placed = placed.assign(contested=placed.has_sequence & ~placed.is_absence & (neighbours > 1))
+    placed = _with_neighbours(placed)
 
     def count_stretch(own: Table) -> tuple[Table, Array]:
         reach = summary.longest_insert + int(own.uncertainty.max())
@@ -116,12 +112,22 @@ def count_sample(
     write_evidence_bam(reads, evidence, np.concatenate(supporting))
 
 
+def _with_neighbours(sites: Table) -> Table:
+    """Add whether another insertion is at the same place (`contested`), and one of the same family (`twinned`)."""
+    one, other = between(sites.start, sites.start - CONTESTED, sites.start + CONTESTED)
+    named, groups = sites.has_sequence & ~sites.is_absence, Groups(one, len(sites))
+    rivals = (one != other) & named[one] & named[other]
+    twins = rivals & (sites.family[one] == sites.family[other])
+    return sites.assign(contested=groups.sum(rivals) > 0, twinned=groups.sum(twins) > 0)
+
+
 def _own_opinions(sites: Table, calls: Table) -> Array:
     """The forest's Phred-scaled genotypes for the sample's own call at each site, if it made one."""
     places, own_places = (table.contig_number << 40 | table.start for table in (sites, calls))
     reach = SAME_SITE + calls.uncertainty + calls.tsd
     call, site = between(places, own_places - reach, own_places + reach)
-    gap = np.abs(places[site] - own_places[call]) + 1000 * (sites.family[site] != calls.family[call])
+    differs = (sites.family[site] != calls.family[call]) | (sites.strand[site] * calls.strand[call] < 0)
+    gap = np.abs(places[site] - own_places[call]) + 1000 * differs
     pairs = one_to_one(
         Table(site=site, event=call, gap=gap)[sites.is_absence[site] == calls.is_absence[call]].sort("gap")
     )
@@ -138,7 +144,9 @@ def _count(
     reads = evidence.reads(sites.start[0] - reach, sites.end.max() + reach)[0]
     site, row = between(reads.start, sites.start - reach, sites.end + sites.uncertainty)
     flanks = Flanks(reads[row].assign(site=site), len(sites), summary)
-    near = fitting_links(sites, links_near(links, hits, sites, reach))
+    near = links_near(links, hits, sites, reach)
+    of_twin = sites.twinned[near.site] & (pick(hits.strand, near.hit, 0) * sites.strand[near.site] < 0)
+    near = fitting_links(sites, near.assign(hit=np.where(of_twin, -1, near.hit)))
     if absences:
         near, counts, against = _absence_evidence(sites, near[near.fits], flanks, links, genome)
     else:

@@ -20,7 +20,18 @@ FARTHEST = 500
 SHORTEST_SOUND = 100  # a shorter call with no family, beside a better one, is an echo of it
 SAMPLES_AT_ONCE = 20
 _KEY = ("place", "size", "is_absence", "family", "strand", "exact")
-_READ = ["contig_number", "start", "end", "is_absence", "family", "strand", "uncertainty", "quality", "length"]
+_READ = [
+    "contig_number",
+    "start",
+    "end",
+    "is_absence",
+    "family",
+    "strand",
+    "uncertainty",
+    "quality",
+    "length",
+    "sure_strand",
+]
 
 
 def write_sample_sites(path: Path, calls: Table, sample: str, contigs: dict[str, int], all_contigs: list[str]) -> None:
@@ -28,10 +39,8 @@ def write_sample_sites(path: Path, calls: Table, sample: str, contigs: dict[str,
     calls = calls[(calls.filter == "PASS") | (calls.filter == "LowQual")]
     numbers = {name: number for number, name in enumerate(all_contigs)}
     calls = calls.assign(contig_number=np.array([numbers[name] for name in contigs])[calls.contig_number])
-    columns = {name: calls.columns[name] for name in SITE_COLUMNS} | dict(
-        zip(OPINIONS, calls.likelihoods.T, strict=True)
-    )
-    write_table(path, Table(**columns), {"sample": sample})
+    sites = Table(**{name: calls.columns[name] for name in (*SITE_COLUMNS, "sure_strand")})
+    write_table(path, sites.assign(**dict(zip(OPINIONS, calls.likelihoods.T, strict=True))), {"sample": sample})
 
 
 def merge_sites(files: list[Path], library: list[Entry]) -> Table:
@@ -64,6 +73,7 @@ def _calls(files: list[Path], families: dict[str, int]) -> Iterator[Table]:
             is_absence=calls.is_absence,
             family=np.array(codes, np.int32),
             strand=calls.strand.astype(np.int8),
+            sure_strand=calls.sure_strand & (calls.uncertainty == 0),
             stub=(calls.family == "") & (calls.length <= SHORTEST_SOUND),
             exact=calls.uncertainty == 0,
             uncertainty=calls.uncertainty.astype(np.int16),
@@ -99,7 +109,8 @@ def _leaders(variants: Table) -> np.ndarray:
         near_enough = (np.minimum(*gaps) <= slack) | other.stub
         same = np.where(one.is_absence, overlap > 0.7 * np.maximum(one.size, other.size), near_enough)
         same &= one.is_absence == other.is_absence
-        same &= ~named | ((one.kin == other.kin) & ((one.strand * other.strand >= 0) | ~(one.exact & other.exact)))
+        opposed = (one.strand * other.strand < 0) & one.sure_strand & other.sure_strand
+        same &= ~named | ((one.kin == other.kin) & ~opposed)
         for claimant, claimed in zip(own[same].tolist(), near[same].tolist(), strict=True):
             if leader[claimant] == claimant and leader[claimed] == claimed:
                 leader[claimed] = claimant
@@ -111,7 +122,7 @@ def _best_calls(leaders: Table, files: list[Path], families: list[str]) -> Table
     for number in Counter([0, *leaders.file.tolist()]):
         (calls, about), own = read_table(files[number]), leaders[leaders.file == number]
         family = np.array(families, object)[own.voted]
-        calls = calls[own.row].without(*OPINIONS)
+        calls = calls[own.row].without(*OPINIONS, "sure_strand")
         calls = calls.assign(te_end=calls.te_end * (calls.family == family), family=family, strand=own.strand)
         parts.append(calls.assign(best_sample=np.full(len(own), about["sample"], object)))
     sites = Table.concat(parts).sort("contig_number", "start", "end", "family")

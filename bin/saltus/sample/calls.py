@@ -77,6 +77,7 @@ def _judge(kind: str, features: Features, forest: Forest, ploidy: Array, setting
         is_absence=np.full(len(table), kind == "absences"),
         methods=np.full(len(table), "free" if kind == "transpositions" else "library", object),
         contig_number=contig,
+        sure_strand=table.columns.get("x_strand_agreement", np.ones(len(table))) >= 0.9,
         ploidy=ploidy[contig],
         probability=1 - probabilities[:, 0],
         quality=phred[:, 0],
