@@ -14,6 +14,7 @@ from saltus.report.parts import MOST_ROWS, Part, bars, records, section, table, 
 from saltus.table import Array, Table
 
 GENOME_BINS, NAMED_FAMILIES, CHARTED_FAMILIES = 150, 6, 30
+TSD_AXIS = "duplicated bases (30: or more), where both junctions are seen"
 Sample = dict[str, Any]
 
 
@@ -50,13 +51,8 @@ def cohort_sections(folder: Path) -> list[Part]:
         section("Along the genome", _along_genome(kinds, about["contigs"])),
         section(
             "Target-site duplications and allele frequencies",
-            _histogram(
-                exact,
-                np.minimum(exact.tsd, 30),
-                range(31),
-                "duplicated bases (30: or more), where both junctions are seen",
-            ),
-            _spectrum(found),
+            _histogram(exact, np.minimum(exact.tsd, 30), range(31), TSD_AXIS, families),
+            _spectrum(found, families),
         ),
         section(
             "Calls", text("Search by any word, sort by any column, and choose a row to see its reads."), _calls(found)
@@ -111,20 +107,22 @@ def _along_genome(kinds: dict[str, Table], contigs: dict[str, int]) -> Part:
     return bars(labels, series, f"position, in bins of {width:,} bases", "sites", marks=marks, wide=True)
 
 
-def _histogram(sites: Table, bins: Array, labels: Any, x: str) -> Part:
+def _histogram(sites: Table, bins: Array, labels: Any, x: str, families: list[str]) -> Part:
     """Stacked by the commonest families."""
-    named = [name for name, _ in Counter(sites.family.tolist()).most_common(NAMED_FAMILIES)]
+    named = families[:NAMED_FAMILIES]
     groups = {name: sites.family == name for name in named} | {"other families": ~np.isin(sites.family, named)}
-    series = {name: np.bincount(bins[own], minlength=len(labels)).tolist() for name, own in groups.items() if own.any()}
+    series = {name: np.bincount(bins[own], minlength=len(labels)).tolist() for name, own in groups.items()}
     return bars(labels, series, x, "sites")
 
 
-def _spectrum(sites: Table) -> Part:
+def _spectrum(sites: Table, families: list[str]) -> Part:
     if 0 < (alleles := int(sites.alleles.max(initial=0))) <= 50:
         counted = sites[sites.allele_count > 0]
-        return _histogram(counted, counted.allele_count - 1, range(1, alleles + 1), "allele count")
+        return _histogram(counted, counted.allele_count - 1, range(1, alleles + 1), "allele count", families)
     labels = [f"{step / 20:g}" for step in range(20)]
-    return _histogram(sites, np.minimum(sites.frequency * 20, 19).astype(int), labels, "allele frequency, from")
+    return _histogram(
+        sites, np.minimum(sites.frequency * 20, 19).astype(int), labels, "allele frequency, from", families
+    )
 
 
 def _calls(sites: Table) -> Part:
