@@ -20,6 +20,8 @@ announce
 mkdir -p "$(dirname "$image")"
 scratch=$(mktemp -d "$(cd "$(dirname "$image")" && pwd)/building.XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
+# The default level takes minutes, for a few per cent. Engines that lack the setting ignore it.
+export APPTAINER_MKSQUASHFS_ARGS=${APPTAINER_MKSQUASHFS_ARGS:--Xcompression-level 1}
 if docker info >/dev/null 2>&1; then
     # Converting needs no privileges, and reuses the Docker image if there is one.
     name=$(basename "$image" .sif)

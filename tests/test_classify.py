@@ -7,7 +7,7 @@ import pysam
 import pytest
 import torch
 from conftest import SHARED, saltus
-from handmade import ALU, random_dna, reverse_complement
+from handmade import ALPHA, ALU, random_dna, reverse_complement
 
 dna = random_dna(seed=9)
 
@@ -29,7 +29,7 @@ ENTRIES = [
     ("rna_with_gaps", ALU.lower().replace("t", "u").replace("gg", "g-g")),
     ("alu", ALU[:100] + "RYK" + ALU[103:]),
     ("random", dna(2000)),
-    ("satellite", dna(171) * 12),
+    ("satellite", ALPHA * 12),
     ("=tiny", "ACGT"),
     ("empty", ""),
     ("chromosome", (ALU + dna(700)) * 150),

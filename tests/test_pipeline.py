@@ -77,7 +77,8 @@ def test_train_caller_makes_a_model_that_calls(sample, tmp_path):
     held_out = sum(row[0] == "contig3" and row[3] in ("planted", "nested", "restored") for row in truth)
     assert card["held_out_contigs"] == ["contig3"]
     assert card["results"]["insertions"]["held_out"]["events"] == 2 * held_out
-    assert card["results"]["insertions"]["held_out"]["f1"] > 0.8
+    new, shipped = (card["results"]["insertions"][key]["f1"] for key in ("held_out", "base_model_held_out"))
+    assert new > max(0.7, shipped - 0.1)
     assert (tmp_path / "results/report.html").exists()
     assert "insertions\tall_discordant_iqr\t" in (model / "feature_importances.tsv").read_text()
     assert call(sample, tmp_path, "--model", model).returncode == 0

@@ -8,11 +8,11 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from handmade import ALU, random_dna
+from handmade import ALPHA, ALU
 from playwright.sync_api import expect
 
 MARKUP = "<img/src=x/onerror=alert(1)>"
-FASTA = f">alu\n{ALU}\n>{MARKUP}\nACGT\n>satellite\n{random_dna(1)(171) * 12}\n"
+FASTA = f">alu\n{ALU}\n>{MARKUP}\nACGT\n>satellite\n{ALPHA * 12}\n"
 
 
 @pytest.fixture(scope="module")

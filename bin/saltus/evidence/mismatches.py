@@ -6,7 +6,7 @@ from saltus.evidence.genome import Genome
 from saltus.formats import bam
 from saltus.table import Array, Groups, Table, expand
 
-MOST_COMPARED = 24  # reads at one position; a deeper pile is sampled evenly
+MOST_COMPARED = 100  # reads at one position; a deeper pile is sampled evenly
 IS_MATCH = np.isin(np.arange(16), [0, 7, 8])
 CONSUMES_READ = np.isin(np.arange(16), [0, 1, 4, 7, 8])
 
