@@ -9,8 +9,10 @@ version=$(cd "$recipes" && cat Dockerfile install.sh requirements.txt requiremen
 
 for name in ${@:-saltus saltus-torch}; do
     bash "$recipes/build.sh" docker "$name:$version"
-    printf 'FROM %s\nRUN apt-get update && apt-get install --yes --no-install-recommends awscli\n' "$name:$version" |
-        docker build --network host --tag "$registry/$name:$version" -
+    docker build --network host --tag "$registry/$name:$version" - <<END
+FROM $name:$version
+RUN apt-get update && apt-get install --yes --no-install-recommends awscli
+END
     docker push "$registry/$name:$version"
 done
 echo "Run with --registry $registry"
