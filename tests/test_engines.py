@@ -49,7 +49,9 @@ def test_conda(sample, called, tmp_path):
     )
     nextflow(tmp_path, *one_bam(sample, tmp_path), "--joint", "false", "-profile", "conda", "-c", "mamba.config")
     check_calls(tmp_path, called)
-    assert {"/work/conda/" in path.read_text() for path in tmp_path.glob("work/*/*/python.txt")} == {True}
+    assert {str(tmp_path / "work" / "conda") in path.read_text() for path in tmp_path.glob("work/*/*/python.txt")} == {
+        True
+    }
 
 
 def test_slurm(sample, called, tmp_path):
