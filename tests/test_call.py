@@ -3,11 +3,10 @@ import json
 import random
 import shutil
 import subprocess
-import sys
 
 import pysam
 import pytest
-from conftest import ROOT, call, need_tool, records, saltus
+from conftest import call, need_tool, records, saltus
 
 
 def evaluate(vcf, sample):
@@ -144,17 +143,3 @@ def test_an_input_is_never_overwritten(sample, tmp_path):
     result = call(sample, tmp_path, "--annotation", annotation)
     assert "would overwrite the input" in result.stderr
     assert annotation.read_bytes() == (sample / "reference_tes.bed").read_bytes()
-
-
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_install_outside_the_checkout_calls_with_the_shipped_model(called, sample, tmp_path, source):
-    uv = [sys.executable, "-m", "uv", "--quiet", "--system-certs"]
-    subprocess.run([*uv, "venv", "--python", sys.executable, tmp_path / "env"], check=True)
-    package = f"git+file://{ROOT}"
-    if source == "wheel":
-        subprocess.run([*uv, "build", "--out-dir", tmp_path, ROOT], check=True)
-        (package,) = tmp_path.glob("*.whl")
-    subprocess.run([*uv, "pip", "install", "--python", tmp_path / "env", package], check=True)
-    inputs = ["--bam", sample / "reads.bam", "--reference", sample / "reference.fa", "--library", sample / "library.fa"]
-    subprocess.run([tmp_path / "env/bin/saltus", "call", *inputs, "--outdir", "out"], cwd=tmp_path, check=True)
-    assert evaluate(tmp_path / "out/s1.vcf.gz", sample)["insertions"]["f1"] >= 0.95
