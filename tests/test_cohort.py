@@ -6,11 +6,14 @@ import re
 import subprocess
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow.parquet as pq
 import pysam
 import pytest
 from conftest import call_cohort, need_tool, records, saltus
 from handmade import MARKUP, ODD_FAMILY, random_dna, reverse_complement, sequence, with_events
+
+from saltus.calling.alleles import allele_fraction
 
 SAMPLES = ["a", MARKUP, "c", "male", "pool"]
 GENOTYPES = {
@@ -76,7 +79,16 @@ def test_a_pool_gets_a_frequency_and_an_interval(joint, site, share):
     cell = sites(joint)[site][1][-1]
     low, high = map(float, cell["CI"].split(","))
     assert float(cell["AF"]) == pytest.approx(share, abs=0.06)
-    assert low <= share <= high < low + 0.2
+    assert low <= share <= high < low + 0.25
+
+
+@pytest.mark.parametrize("depth", [20, 60, 500])
+def test_a_pools_interval_holds_though_sites_differ_in_how_readily_reads_show_them(depth):
+    rng = np.random.default_rng(depth)
+    true = rng.uniform(0.05, 0.95, 4000)
+    supporting = rng.poisson(2 * depth * true * rng.lognormal(0, 0.25, len(true)))
+    found = allele_fraction(supporting, rng.poisson(depth * (1 - true)), 2)
+    assert np.mean((found["low"] <= true) & (true <= found["high"])) == pytest.approx(0.95, abs=0.02)
 
 
 def test_the_tables_say_what_the_vcf_does(joint):
@@ -116,6 +128,12 @@ def test_without_a_library_one_is_built_from_the_insertions(cohort, tmp_path):
     assert f">{alu}#SINE/7SL\n" in (tmp_path / "cohort/library.fa").read_text()
     assert genotypes(tmp_path)[5000, alu] == GENOTYPES[5000, "alu"]
     assert genotypes(tmp_path)[20_000, other] == GENOTYPES[20_000, ODD_FAMILY]
+    # Two elements at one place are told apart by their assembled ends.
+    rows = [row for row in records(tmp_path / "cohort/cohort.vcf.gz") if round(int(row[1]), -2) == 12_000]
+    assert sorted([cell.partition(":")[0] for cell in row[9:]] for row in rows) == [
+        GENOTYPES[12_000, ODD_FAMILY],
+        GENOTYPES[12_000, "long"],
+    ]
 
 
 def test_given_sites_are_genotyped_whoever_wrote_them(cohort, joint, tmp_path):

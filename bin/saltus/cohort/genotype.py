@@ -16,6 +16,8 @@ STRAY_RATES = np.array([0.001, 0.003, 0.001, 0.003, 0.01], np.float32)  # as sha
 PRIOR_FRAGMENTS = 12  # the weight of what is expected of a site, against what its samples show
 # Not Hardy-Weinberg's frequencies, which inbred lines and structured populations are far from.
 PRIOR_SAMPLES = np.array([0.7, 0.6, 0.3], np.float32)
+# A deletion's one junction needs more of a read on each side to be seen than the reference allele does.
+ABSENCE_ADVANTAGE = 0.85
 DOSES = np.array([[0, 0.5, 1]] * 4 + [[1, 0.5, 0]], np.float32)  # by count and genotype
 
 
@@ -68,8 +70,8 @@ def genotype_sites(counts: Array, exposure: Array, ploidy: Array, is_absence: Ar
     supporting = left + right
     # Reads show a junction in a repeat, or one that the library lacks, less readily than the other.
     fewer, more = np.sort([left.sum(axis=1), right.sum(axis=1)], axis=0).astype(np.float32)[..., None]
-    lopsided = (more - fewer > 3 * np.sqrt(more + fewer)) | is_absence[:, None]
-    advantage = np.where(lopsided, 1 + fewer / np.maximum(more, 1), 2)
+    lopsided = more - fewer > 3 * np.sqrt(more + fewer)
+    advantage = np.select([is_absence[:, None], lopsided], [ABSENCE_ADVANTAGE, 1 + fewer / np.maximum(more, 1)], 2)
     called = (ploidy > 0) & (supporting + opposing > 0)
     expected = np.where(is_absence[:, None], [0.5, 0.5, 0, 0, 1], [0.5, 0.5, 0.5, 0.5, 1]).astype(np.float32)
     exposed = (exposure * np.abs(ploidy)).astype(np.float32)

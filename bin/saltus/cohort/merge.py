@@ -5,21 +5,23 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+import edlib
 import numpy as np
 
 from saltus.classify.similarity import similarity_clusters
 from saltus.cohort.genotype import OPINIONS
 from saltus.formats.library import Entry
 from saltus.formats.parquet import read_table, write_table
-from saltus.formats.vcf import SITE_COLUMNS, new_ids
+from saltus.formats.vcf import SEQUENCE_FIELDS, SITE_COLUMNS, new_ids
 from saltus.sample.calls import SAME_SITE
-from saltus.table import Groups, Table, between, run_starts
+from saltus.table import Array, Groups, Table, between, run_starts
 
 EXACT_SLACK = 30  # between exact calls of one event, whose tails and duplications reads show differently
 FARTHEST = 500
 SHORTEST_SOUND = 100  # a shorter call with no family, beside a better one, is an echo of it
 SAMPLES_AT_ONCE = 20
-_KEY = ("place", "size", "is_absence", "family", "strand", "exact")
+END, MOST_EDITS = 48, 4  # bases kept of each assembled end, and by how much its middle may differ in one insertion
+_KEY = ("place", "size", "is_absence", "family", "strand", "exact", "ends")
 _READ = [
     "contig_number",
     "start",
@@ -31,6 +33,8 @@ _READ = [
     "quality",
     "length",
     "sure_strand",
+    "tsd",
+    *SEQUENCE_FIELDS,
 ]
 
 
@@ -46,14 +50,15 @@ def write_sample_sites(path: Path, calls: Table, sample: str, contigs: dict[str,
 def merge_sites(files: list[Path], library: list[Entry]) -> Table:
     """Each site is its best call, from `best_sample`. Memory grows with the distinct calls, not with the samples."""
     families = {name: number for number, name in enumerate(dict.fromkeys(["", *(entry.name for entry in library)]))}
-    stream = _calls(files, families)
+    ends = {("", ""): 0}
+    stream = _calls(files, families, ends)
     variants = _collapsed(next(stream))
     while more := list(islice(stream, SAMPLES_AT_ONCE)):
         variants = _collapsed(Table.concat([variants, *more]))
     # Relatives are called in place of each other, so one site can have both names.
     kin = -1 - np.arange(len(families))
     kin[[families[entry.name] for entry in library]] = similarity_clusters([entry.sequence for entry in library])
-    site = _leaders(variants.assign(kin=kin[variants.family]))
+    site = _leaders(variants.assign(kin=kin[variants.family]), list(ends))
     groups = Groups(site, len(variants))
     family, _ = groups.vote(variants.family, variants.weight * (variants.family > 0))
     strand = np.sign(groups.sum(variants.strand * variants.weight)).astype(np.int64)
@@ -63,7 +68,7 @@ def merge_sites(files: list[Path], library: list[Entry]) -> Table:
     return _best_calls(leaders, files, list(families))
 
 
-def _calls(files: list[Path], families: dict[str, int]) -> Iterator[Table]:
+def _calls(files: list[Path], families: dict[str, int], ends: dict[tuple[str, str], int]) -> Iterator[Table]:
     for number, path in enumerate(files):
         calls = read_table(path, _READ)[0]
         codes = [families.setdefault(name, len(families)) for name in calls.family]
@@ -76,6 +81,7 @@ def _calls(files: list[Path], families: dict[str, int]) -> Iterator[Table]:
             sure_strand=calls.sure_strand & (calls.uncertainty == 0),
             stub=(calls.family == "") & (calls.length <= SHORTEST_SOUND),
             exact=calls.uncertainty == 0,
+            ends=_ends(calls, ends),
             uncertainty=calls.uncertainty.astype(np.int16),
             quality=calls.quality.astype(np.float32),
             weight=np.minimum(calls.quality, 20).astype(np.float32),
@@ -85,6 +91,25 @@ def _calls(files: list[Path], families: dict[str, int]) -> Iterator[Table]:
         )
 
 
+def _ends(calls: Table, numbers: dict[tuple[str, str], int]) -> Array:
+    """Numbers for the assembled ends that stand in for a family where a call has none; 0 if it lacks either end."""
+    found = np.zeros(len(calls), np.int32)
+    for row in np.flatnonzero(calls.family == ""):
+        left = (calls.sequence[row] or calls.left_sequence[row])[calls.tsd[row] :][:END]
+        right = (calls.sequence[row] or calls.right_sequence[row])[-END:]
+        if len(left) == len(right) == END:
+            found[row] = numbers.setdefault((left, right), len(numbers))
+    return found
+
+
+def _share_an_end(one: tuple[str, str], other: tuple[str, str]) -> bool:
+    """Only the middle of an end is sought, since samples place a junction a few bases apart."""
+    return any(
+        edlib.align(own[END // 4 : -END // 4], rival, "HW", k=MOST_EDITS)["editDistance"] >= 0
+        for own, rival in zip(one, other, strict=True)
+    )
+
+
 def _collapsed(calls: Table) -> Table:
     """Calls that are the same become the best of them, with their weights summed."""
     calls = calls[np.lexsort([-calls.quality, *(calls.columns[name] for name in reversed(_KEY))])]
@@ -92,7 +117,7 @@ def _collapsed(calls: Table) -> Table:
     return calls[opens].assign(weight=np.bincount(np.cumsum(opens) - 1, calls.weight).astype(np.float32))
 
 
-def _leaders(variants: Table) -> np.ndarray:
+def _leaders(variants: Table, ends: list[tuple[str, str]]) -> Array:
     """For each variant, the one that stands for its site: the best claim the variants around them, in turn."""
     order = np.lexsort((-variants.weight, variants.family == 0, ~variants.exact, variants.stub, ~variants.passed))
     rank, leader = np.argsort(order), np.arange(len(variants))
@@ -111,6 +136,8 @@ def _leaders(variants: Table) -> np.ndarray:
         same &= one.is_absence == other.is_absence
         opposed = (one.strand * other.strand < 0) & one.sure_strand & other.sure_strand
         same &= ~named | ((one.kin == other.kin) & ~opposed)
+        for pair in np.flatnonzero(same & (one.ends > 0) & (other.ends > 0)):
+            same[pair] = _share_an_end(ends[one.ends[pair]], ends[other.ends[pair]])
         for claimant, claimed in zip(own[same].tolist(), near[same].tolist(), strict=True):
             if leader[claimant] == claimant and leader[claimed] == claimed:
                 leader[claimed] = claimant

@@ -53,7 +53,7 @@ def call(
         calls["insertions"], calls["transpositions"] = merge_methods(calls["insertions"], calls["transpositions"])
     calls = {kind: part if kind == "absences" else count_alleles(part) for kind, part in calls.items()}
     absences = calls["absences"]
-    calls["absences"] = absences.assign(**allele_fraction(absences.supporting, absences.opposing, np.ones(1)))
+    calls["absences"] = absences.assign(**allele_fraction(absences.supporting, absences.opposing, 1))
     shared = calls["absences"].columns
     joined = Table.concat(Table(**{name: part.columns[name] for name in shared}) for part in calls.values())
     joined = joined.sort("contig_number", "start", "end")
