@@ -58,6 +58,17 @@ def test_allele_fractions_follow_the_genotypes(results):
     assert fractions == pytest.approx([1, 0.5, 1, 0.5], abs=0.17)
 
 
+def test_a_fragment_supports_a_missing_copy_once(results):
+    junction = FLANKS[2][-200:] + FLANKS[3][:200]
+    across = 0
+    for pair in zip(*(pysam.FastxFile(str(results.parent / f"{mate}.fq")) for mate in (0, 1)), strict=True):
+        own = haplotype(second=int(pair[0].name[1:]) % 2)
+        starts = [max(own.find(read.sequence), own.find(reverse_complement(read.sequence))) for read in pair]
+        across += min(starts) < own.find(junction) + 200 < max(starts) + 125
+    supporting = int(passing(results)[2][9].split(":")[3].split(",")[1])
+    assert 0.7 * across <= supporting <= across
+
+
 def test_bed_lists_what_the_sample_has(results):
     name = "Ty%3B1%2C%3Dx%7Cy"
     assert (results / "s.bed").read_text().splitlines() == [

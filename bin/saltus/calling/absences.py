@@ -37,6 +37,7 @@ def find_absences(links: Table, sites: Table, summary: Summary, genome: Genome) 
         exact=exact,
         left_jumps=groups.sum(agrees & (jumps.side == LEFT)),
         right_jumps=groups.sum(agrees & (jumps.side == RIGHT)),
+        **split_fragments(jumps, agrees, len(sites)),
         strength=bridges + groups.sum(agrees),
     )
     return sites[sites.strength > 0].sort("start", "end")
@@ -66,6 +67,27 @@ def find_jumps(sites: Table, links: Table, genome: Genome) -> Table:
     return Table.from_rows(
         jumps, site=np.int64, side=np.int8, start=np.int64, end=np.int64, fragment=np.int64, faces_junction=bool
     )
+
+
+def split_fragments(jumps: Table, agrees: Array, sites: int) -> dict[str, Array]:
+    """Fragments with a clip at the junction, and those that also bridge it as a pair: their clipped read faces it."""
+    groups = Groups(jumps.site, sites)
+    return {
+        "split": groups.distinct(jumps.fragment, agrees),
+        "split_bridges": groups.distinct(jumps.fragment, agrees & jumps.faces_junction),
+    }
+
+
+def count_fragments(sites: Table, bridges: Array, flanks: Flanks) -> tuple[Array, Array, Array]:
+    """Each site's supporting pairs beyond its `split` fragments, its opposing fragments, and which reads oppose."""
+    reads = flanks.reads
+    short = sites.length < 4 * flanks.summary.insert_sd  # pairs cannot tell whether such a copy is there
+    first, last = np.where(reads.tlen < 0, [reads.end + reads.tlen, reads.end], [reads.start, reads.start + reads.tlen])
+    unsure = short[reads.site] | ((first < sites.start[reads.site]) & (last > sites.end[reads.site]))
+    inward = np.minimum(sites.uncertainty + 10, sites.length // 3)
+    left, right = (flanks.unbroken(edge, edge, unsure) for edge in (sites.start + inward, sites.end - inward))
+    opposing = np.ceil((flanks.groups.sum(left) + flanks.groups.sum(right)) / 2)
+    return np.maximum(bridges - sites.split_bridges, 0) * ~short, opposing, left | right
 
 
 def absence_features(
@@ -118,16 +140,18 @@ def absence_features(
         **prefixed("by_pairs", genotype_odds(supporting, crossing["clean_pairs"], 0.5)),
         **prefixed("by_reads", genotype_odds(jumps, crossing["clean_reads"], 0.45)),
     }
+    sites = sites.assign(length=length, uncertainty=np.where(sites.exact, 0, TOLERANCE))
+    pairs, opposing, _ = count_fragments(sites, bridges["pairs"], flanks)
     description = {
         "strand": sites.strand,
         "te_start": np.zeros(len(sites)),
         "te_end": np.zeros(len(sites)),
         "length": length,
         "tsd": np.zeros(len(sites)),
-        "uncertainty": np.where(sites.exact, 0, TOLERANCE),
-        "supporting": supporting,
-        "opposing": np.rint(crossing["clean_pairs"]),
-        "split_reads": jumps,
+        "uncertainty": sites.uncertainty,
+        "supporting": sites.split + pairs,
+        "opposing": opposing,
+        "split_reads": sites.split,
     }
     return description, features
 

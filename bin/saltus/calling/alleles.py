@@ -7,6 +7,8 @@ from saltus.table import Array, ratio
 Z = 1.96
 # The log of an allele's true advantage varies this much from site to site, with the repeats around it.
 SITE_SD = 0.25
+# A deletion's one junction needs more of a read on each side to be seen than the reference allele does.
+ABSENCE_ADVANTAGE = 0.85
 
 
 def allele_fraction(supporting: Array, opposing: Array, advantage: Array | float) -> dict[str, Array]:

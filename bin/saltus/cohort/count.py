@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from saltus.calling.absences import find_bridges, find_jumps
+from saltus.calling.absences import count_fragments, find_bridges, find_jumps, split_fragments
 from saltus.calling.copies import Copies
 from saltus.calling.evaluate import one_to_one
-from saltus.calling.flanks import OVERHANG, Flanks
+from saltus.calling.flanks import Flanks
 from saltus.calling.hits import library_hits, new_hits
 from saltus.calling.insertions import fitting_links
 from saltus.calling.support import links_near
@@ -19,7 +19,6 @@ from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Evidence
 from saltus.files import scratch
-from saltus.formats import bam
 from saltus.formats.parquet import read_table, write_table
 from saltus.formats.ploidy import Ploidy
 from saltus.formats.vcf import SEQUENCE_FIELDS
@@ -33,7 +32,6 @@ from saltus.table import Array, Groups, Table, between, pick
 
 NOT_CALLED, SUREST = (0, 10, 20), 40
 CONTESTED = 30  # two insertions this near have each other's clips at their junctions
-PAIR_OVERHANG = 15  # what a supporting fragment needs on each side of a junction, so the same for an opposing one
 
 
 def count_sample(
@@ -177,7 +175,7 @@ def _insertion_evidence(sites: Table, near: Table, flanks: Flanks) -> tuple[Tabl
     # A pair whose size is about as likely with the insertion between its reads says nothing.
     excess, length = np.abs(flanks.reads.tlen) - flanks.summary.insert_size, sites.length[flanks.reads.site]
     unsure = (excess + length) ** 2 - excess**2 < 4 * flanks.summary.insert_sd**2
-    against = _unbroken(flanks, sites.start - sites.uncertainty, sites.end + sites.uncertainty, unsure)
+    against = flanks.unbroken(sites.start - sites.uncertainty, sites.end + sites.uncertainty, unsure)
     counts = []
     for own in (near.side == LEFT, near.side == RIGHT):
         counts.append(groups.distinct(near.fragment, own & near.is_clip))
@@ -188,36 +186,11 @@ def _insertion_evidence(sites: Table, near: Table, flanks: Flanks) -> tuple[Tabl
 def _absence_evidence(
     sites: Table, near: Table, flanks: Flanks, links: Table, genome: Genome
 ) -> tuple[Table, list[Array], Array]:
-    reads, summary = flanks.reads, flanks.summary
     jumps = find_jumps(sites, links, genome)
-    # A clipped read that faces the junction is already counted, as a pair that bridges it.
     agrees = np.abs(jumps.end - jumps.start - sites.length[jumps.site]) <= 3 + 2 * sites.uncertainty[jumps.site]
-    groups = Groups(jumps.site, len(sites))
-    # Pairs cannot tell whether a short copy is there.
-    short = sites.length < 4 * summary.insert_sd
-    bridges = np.maximum(
-        find_bridges(sites, flanks, summary)["pairs"] - groups.distinct(jumps.fragment, agrees & jumps.faces_junction),
-        0,
-    )
-    clips, pairs = groups.distinct(jumps.fragment, agrees), bridges * ~short
-    first, last = np.where(reads.tlen < 0, [reads.end + reads.tlen, reads.end], [reads.start, reads.start + reads.tlen])
-    unsure = short[reads.site] | ((first < sites.start[reads.site]) & (last > sites.end[reads.site]))
-    inward = np.minimum(sites.uncertainty + 10, sites.length // 3)
-    edges = [_unbroken(flanks, edge, edge, unsure) for edge in (sites.start + inward, sites.end - inward)]
-    joins = near.is_clip | (np.abs(near.target - near.junction) <= sites.length[near.site] + summary.longest_insert)
-    opposing = np.ceil((flanks.groups.sum(edges[0]) + flanks.groups.sum(edges[1])) / 2)
-    counts = [clips, pairs, 0 * clips, 0 * pairs, opposing]
-    return near[joins & (clips + pairs > 0)[near.site]], counts, edges[0] | edges[1]
-
-
-def _unbroken(flanks: Flanks, start: Array, end: Array, unsure: Array) -> Array:
-    """True for one read of each fragment that runs across [start, end]. Of `unsure` pairs, a read itself must."""
-    reads = flanks.reads
-    start, end = start[reads.site], end[reads.site]
-    across = (start - reads.start >= OVERHANG) & (reads.end - end >= OVERHANG)
-    spans = (
-        flanks.concordant & (start - reads.start >= PAIR_OVERHANG) & (reads.start + reads.tlen - end >= PAIR_OVERHANG)
-    )
-    mate_across = (reads.tlen < 0) & (reads.end + reads.tlen + flanks.summary.read_length - end >= OVERHANG)
-    alone = (reads.flag & bam.PAIRED == 0) | (unsure & (reads.tlen != 0))
-    return np.where(alone, across & ~mate_across, spans) & flanks.unclipped & flanks.fits
+    sites = sites.assign(**split_fragments(jumps, agrees, len(sites)))
+    pairs, opposing, against = count_fragments(sites, find_bridges(sites, flanks, flanks.summary)["pairs"], flanks)
+    reach = sites.length[near.site] + flanks.summary.longest_insert
+    joins = near.is_clip | (np.abs(near.target - near.junction) <= reach)
+    counts = [sites.split, pairs, 0 * pairs, 0 * pairs, opposing]
+    return near[joins & (sites.split + pairs > 0)[near.site]], counts, against

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from saltus.calling.alleles import allele_fraction
+from saltus.calling.alleles import ABSENCE_ADVANTAGE, allele_fraction
 from saltus.formats.genotypes import MISSING
 from saltus.formats.ploidy import POOL
 from saltus.table import Array, Table
@@ -16,8 +16,6 @@ STRAY_RATES = np.array([0.001, 0.003, 0.001, 0.003, 0.01], np.float32)  # as sha
 PRIOR_FRAGMENTS = 12  # the weight of what is expected of a site, against what its samples show
 # Not Hardy-Weinberg's frequencies, which inbred lines and structured populations are far from.
 PRIOR_SAMPLES = np.array([0.7, 0.6, 0.3], np.float32)
-# A deletion's one junction needs more of a read on each side to be seen than the reference allele does.
-ABSENCE_ADVANTAGE = 0.85
 DOSES = np.array([[0, 0.5, 1]] * 4 + [[1, 0.5, 0]], np.float32)  # by count and genotype
 
 

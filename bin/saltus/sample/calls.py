@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from saltus.calling.alleles import allele_fraction
+from saltus.calling.alleles import ABSENCE_ADVANTAGE, allele_fraction
 from saltus.calling.forest import Forest, genotypes
 from saltus.calling.insertions import count_alleles
 from saltus.evidence.axis import Axis
@@ -53,7 +53,7 @@ def call(
         calls["insertions"], calls["transpositions"] = merge_methods(calls["insertions"], calls["transpositions"])
     calls = {kind: part if kind == "absences" else count_alleles(part) for kind, part in calls.items()}
     absences = calls["absences"]
-    calls["absences"] = absences.assign(**allele_fraction(absences.supporting, absences.opposing, 1))
+    calls["absences"] = absences.assign(**allele_fraction(absences.supporting, absences.opposing, ABSENCE_ADVANTAGE))
     shared = calls["absences"].columns
     joined = Table.concat(Table(**{name: part.columns[name] for name in shared}) for part in calls.values())
     joined = joined.sort("contig_number", "start", "end")
