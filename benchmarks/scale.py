@@ -6,9 +6,12 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from common import ROOT, SALTUS, call, header, measure, row, sets_folder, with_library, yardstick_set
 
 from saltus.formats.fasta import read_fasta, write_fasta
+
+ROUNDS = 3
 
 
 def build_large(small: Path, folder: Path) -> None:
@@ -41,12 +44,15 @@ def build(sets: Path) -> tuple[Path, Path]:
 def main(sets: Path, out: Path) -> None:
     header("genome", "threads", "CPU s", "times `samtools view -c`", "wall s", "MB")
     for sample, name in zip(build(sets), ("10 Mb", "100 Mb"), strict=True):
-        reading = min(measure("samtools", "view", "-c", sample / "reads.bam").cpu for _ in range(2))
-        for threads in (1, 2):
-            run = partial(call, sample, out, "--threads", threads, *with_library(sample))
+        runs = {threads: partial(call, sample, out, "--threads", threads, *with_library(sample)) for threads in (1, 2)}
+        read = partial(measure, "samtools", "view", "-c", sample / "reads.bam")
+        # In turns, so that the machine's moods fall on all alike.
+        rounds = [[run()[:2] for run in (read, *runs.values())] for _ in range(ROUNDS)]
+        (reading, _), *costs = np.median(rounds, axis=0).tolist()
+        for (threads, run), (cpu, wall) in zip(runs.items(), costs, strict=True):
             # Watching the memory slows the run, so that has one of its own.
-            cost = run()._replace(megabytes=run(all_memory=True).megabytes) if threads > 1 else run()
-            row(name, threads, f"{cost.cpu:.1f}", f"{cost.cpu / reading:.1f}", f"{cost.wall:.1f}", cost.megabytes)
+            megabytes = run(all_memory=threads > 1).megabytes
+            row(name, threads, f"{cpu:.1f}", f"{cpu / reading:.1f}", f"{wall:.1f}", megabytes)
 
     sample = yardstick_set(sets, "fly30")
     (out / "samples.csv").write_text(f"sample,bam\nsample,{sample}/reads.bam\n")

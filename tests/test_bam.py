@@ -1,12 +1,15 @@
 """The columnar BAM reader, against htslib."""
 
+import os
+
 import numpy as np
 import pysam
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from saltus.formats import bam
+from saltus.errors import InputError
+from saltus.formats import batches
 
 operations = st.lists(st.tuples(st.sampled_from("MIDNS=X"), st.integers(1, 40)), min_size=1, max_size=6)
 tag_values = st.one_of(
@@ -27,12 +30,8 @@ reads = st.fixed_dictionaries(
 
 
 def decode(path):
-    return [bam.Records(*batch) for batch in bam.read_batches([path], path, path.parent, threads=2)]
-
-
-@pytest.fixture(autouse=True)
-def no_reference(monkeypatch):
-    monkeypatch.setattr(bam, "open_alignments", lambda path, _: pysam.AlignmentFile(str(path)))
+    with path.open("rb") as stream:
+        return batches.Batches(stream, path, threads=1).opening(10**9)
 
 
 @given(st.lists(reads, min_size=1, max_size=8))
@@ -63,15 +62,42 @@ def test_columns_equal_what_was_written(tmp_path_factory, specs):
     assert len(set(hashes)) == len({spec["name"] for spec in specs})
 
 
-def test_records_and_header_may_straddle_blocks_and_chunks(sample, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def packed(sample, tmp_path_factory):
     """htsjdk fills each block to the brim, where htslib ends blocks between records."""
-    with pysam.BGZFile(str(sample / "reads.bam"), "rb") as source:
-        data = source.read()
-    with pysam.BGZFile(str(tmp_path / "packed.bam"), "wb") as out:
-        out.write(data[:50])
+    path = tmp_path_factory.mktemp("packed") / "packed.bam"
+    with pysam.BGZFile(str(sample / "reads.bam"), "rb") as source, pysam.BGZFile(str(path), "wb") as out:
+        out.write(source.read(50))
         out.flush()
-        out.write(data[50:])
-    monkeypatch.setattr(bam, "CHUNK_BYTES", 10_000)
-    positions = np.concatenate([records.core.position for records in decode(tmp_path / "packed.bam")])
-    with pysam.AlignmentFile(str(sample / "reads.bam")) as file:
+        out.write(source.read())
+    return path
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("guess", ["made", "wrong", "none"])
+def test_records_and_header_may_straddle_blocks_and_chunks(packed, monkeypatch, guess, threads):
+    monkeypatch.setattr(batches, "BLOCKS_AT_ONCE", 1 if guess == "made" else 5)
+    if guess != "made":
+        monkeypatch.setattr(batches, "_likely_start", lambda buffer: 7 if guess == "wrong" else len(buffer) - 256)
+    with packed.open("rb") as stream:
+        source = batches.Batches(stream, packed, threads)
+        opening = [records.core.position for records in source.opening(1000)]
+        positions = np.concatenate([*opening, *source.map(lambda records: records.core.position)])
+    with pysam.AlignmentFile(str(packed)) as file:
         assert positions.tolist() == [read.reference_start for read in file]
+
+
+def test_workers_decode_nearly_all_of_a_file_whose_blocks_cut_records(packed, monkeypatch):
+    monkeypatch.setattr(batches, "BLOCKS_AT_ONCE", 8)
+    with packed.open("rb") as stream:
+        done = list(batches.Batches(stream, packed, 2).map(lambda records: (os.getpid(), len(records.core))))
+    assert sum(count for pid, count in done if pid == os.getpid()) < 0.05 * sum(count for _, count in done)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_damage_far_into_a_file_is_named(sample, tmp_path, threads):
+    data = bytearray((sample / "reads.bam").read_bytes())
+    data[-5000] ^= 0xFF
+    (path := tmp_path / "damaged.bam").write_bytes(data)
+    with path.open("rb") as stream, pytest.raises(InputError, match=r"damaged\.bam cannot be read"):
+        list(batches.Batches(stream, path, threads).map(lambda records: len(records.core)))

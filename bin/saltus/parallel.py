@@ -13,6 +13,11 @@ Result = TypeVar("Result")
 _inherited: Callable[[Any], Any]
 
 
+def most_pending(workers: int) -> int:
+    """How many items a map has taken at most, counting the one whose result is in use."""
+    return 2 * workers + 1
+
+
 def ordered_map(
     function: Callable[[Item], Result],
     items: Iterable[Item],
@@ -27,7 +32,7 @@ def ordered_map(
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(executor.submit(function, item))
-            if len(pending) > 2 * workers:
+            if len(pending) >= most_pending(workers):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -7,7 +7,7 @@ from typing import Any
 import pysam
 
 from saltus.errors import InputError
-from saltus.formats.bam import open_alignments
+from saltus.formats.alignments import open_alignments
 from saltus.formats.fasta import missing_contig
 from saltus.formats.samplesheet import check_sample_name
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,12 +19,14 @@ from saltus.evidence.mismatches import count_errors
 from saltus.evidence.sizes import READS_SAMPLED, Sizes, faces_mate, measure_sizes
 from saltus.evidence.store import DEPTH_BIN, HARD_LEFT, HARD_RIGHT, MATE_ELSEWHERE, SPLIT, EvidenceWriter, Summary
 from saltus.formats import bam
+from saltus.formats.alignments import sorted_bam_stream
+from saltus.formats.batches import Batches
 from saltus.formats.parquet import to_arrow
-from saltus.parallel import ordered_map
 from saltus.progress import Progress
 from saltus.settings import FreeSettings
 from saltus.table import Array, Table, run_starts
 
+NO_READS = "{} holds no aligned reads. Check the alignment step that made it."
 SHORTEST_CLIP = 8
 MOST_READS = 20_000  # that start in one bin of DEPTH_BIN bases, which is 15,000x; later ones are skipped
 
@@ -34,6 +37,11 @@ class Batch(NamedTuple):
     signals: Table
     records: pa.Array  # of the signals
     counts: dict[str, int]
+
+    def only(self, kept: Array) -> "Batch":
+        number = np.cumsum(kept) - 1
+        indels, signals = (own.assign(read=number[own.read])[kept[own.read]] for own in (self.indels, self.signals))
+        return Batch(self.reads[kept], indels, signals, self.records.filter(kept[self.signals.read]), self.counts)
 
 
 def scan(
@@ -48,18 +56,31 @@ def scan(
     """Write the evidence of one sample's BAM or CRAM files into `folder`. The mismatch filter runs only for `free`."""
     alignments = lanes[0]
     sample, contigs, read_groups = check_lanes(lanes, reference, sample)
-    axis = Axis(contigs)
+    axis, writer = Axis(contigs), EvidenceWriter(folder)
+    with sorted_bam_stream(lanes, reference, workdir) as stream:
+        source = Batches(stream, alignments, threads)
+        opening = source.opening(READS_SAMPLED)
+        if not opening:
+            raise InputError(NO_READS.format(alignments))
+        sizes, longest = measure_sizes(opening)
+        decode = partial(_decode, genome=Genome(reference, axis), sizes=sizes, longest_by_group=longest, free=free)
+        # The workers must end first: they hold the stream open.
+        with closing(source.map(decode)) as rest:
+            measured, aligned_bases = _store(_capped(chain(map(decode, opening), rest)), writer, axis, alignments)
+    summary = Summary(sample=sample, contigs=contigs, read_groups=read_groups, **measured, **sizes._asdict())
+    writer.finish(summary, aligned_bases)
+
+
+def _store(
+    decoded: Iterator[Batch], writer: EvidenceWriter, axis: Axis, alignments: Path
+) -> tuple[dict[str, Any], Array]:
+    """Write the batches, and give what the summary needs of them and the aligned bases in each bin."""
     progress = Progress(f"Scanning {alignments.name}", "reads")
-    buffers = _capped(bam.read_batches(lanes, reference, workdir, threads))
-    opening = list(_opening(buffers))
-    sizes, longest = measure_sizes([bam.Records(*buffer) for buffer in opening])
-    writer = EvidenceWriter(folder)
     aligned_bases = np.zeros(axis.size // DEPTH_BIN + 1, np.int32)
     batches: list[tuple[int, int, int]] = []
     reads_seen = mismatches = position = 0
     counts: Counter[str] = Counter()
-    decode = partial(_decode, genome=Genome(reference, axis), sizes=sizes, longest_by_group=longest, free=free)
-    for batch in ordered_map(decode, chain(opening, buffers), threads):
+    for batch in decoded:
         reads = batch.reads
         if (np.diff(reads.start, prepend=position) < 0).any():
             raise InputError(f"{alignments} is not sorted as its header claims. Run samtools sort on it.")
@@ -79,40 +100,27 @@ def scan(
         mismatches += int(reads.mismatches.sum())
         progress.advance(len(reads))
     if not aligned_bases.any():
-        raise InputError(f"{alignments} holds no aligned reads. Check the alignment step that made it.")
-    summary = Summary(
-        sample=sample,
-        contigs=contigs,
-        depth=_typical_depth(aligned_bases),
-        mismatch_rate=mismatches / int(aligned_bases.sum()),
-        batches=batches,
-        counts=dict(counts),
-        read_groups=read_groups,
-        **sizes._asdict(),
-    )
-    writer.finish(summary, aligned_bases)
+        raise InputError(NO_READS.format(alignments))
+    return {
+        "depth": _typical_depth(aligned_bases),
+        "mismatch_rate": mismatches / int(aligned_bases.sum()),
+        "batches": batches,
+        "counts": dict(counts),
+    }, aligned_bases
 
 
-def _opening(buffers: Iterator[tuple[bytes, Array]]) -> Iterator[tuple[bytes, Array]]:
-    reads = 0
-    while reads < READS_SAMPLED and (batch := next(buffers, None)):
-        reads += len(batch[1])
-        yield batch
-
-
-def _capped(buffers: Iterator[tuple[bytes, Array]]) -> Iterator[tuple[bytes, Array]]:
+def _capped(batches: Iterator[Batch]) -> Iterator[Batch]:
     last_bin, seen = -1, 0
-    for buffer, offsets in buffers:
-        contig, position = bam.places(buffer, offsets)
-        bins = contig.astype(np.int64) << 32 | position // DEPTH_BIN
+    for batch in batches:
+        bins = batch.reads.start // DEPTH_BIN
         firsts = np.flatnonzero(run_starts(bins))
         counts = np.diff(firsts, append=len(bins))
         earlier = np.where(bins[firsts] == last_bin, seen, 0)
         if len(bins):
             last_bin, seen = bins[-1], earlier[-1] + counts[-1]
         if (earlier + counts > MOST_READS).any():
-            offsets = offsets[(np.arange(len(bins)) + (earlier - firsts).repeat(counts) < MOST_READS) | (contig < 0)]
-        yield buffer, offsets
+            batch = batch.only(np.arange(len(bins)) + (earlier - firsts).repeat(counts) < MOST_READS)
+        yield batch
 
 
 def _typical_depth(aligned_bases: Array) -> float:
@@ -123,14 +131,13 @@ def _typical_depth(aligned_bases: Array) -> float:
 
 
 def _decode(
-    buffer: tuple[bytes, Array],
+    records: bam.Records,
     genome: Genome,
     sizes: Sizes,
     longest_by_group: dict[int, int],
     free: FreeSettings | None,
 ) -> Batch:
     axis = genome.axis
-    records = bam.Records(*buffer)
     usable = (records.core.flag & (bam.SECONDARY | bam.FAILED | bam.DUPLICATE) == 0) & (records.core.contig >= 0)
     rows = np.flatnonzero(usable)
     core = records.core[rows]

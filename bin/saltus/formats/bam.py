@@ -1,27 +1,13 @@
 """BAM records as numpy columns.
 
-pysam builds an object for every record, which costs three times as much as inflating the file. So the scan inflates
-BGZF blocks with libdeflate and decodes whole batches of records at once, by the layout in section 4 of the SAM
-specification. htslib turns every other form of alignment into such a stream first.
+pysam builds an object for every record, which costs three times as much as inflating the file. So the scan decodes
+whole batches of records at once, by the layout in section 4 of the SAM specification.
 """
 
-import os
-import struct
-import subprocess
 from binascii import hexlify
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
-from pathlib import Path
-from typing import IO, Any
 
-import deflate
 import numpy as np
-import pysam
 
-from saltus.errors import InputError, reading
-from saltus.formats.samtools import samtools
-from saltus.parallel import ordered_map
 from saltus.table import Array, Table, expand
 
 PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST, SECOND = (1 << bit for bit in range(8))
@@ -30,10 +16,7 @@ INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 1, 2, 4, 5
 CONSUMES_REFERENCE = np.isin(np.arange(16), [0, 2, 3, 7, 8])
 BASE_CODES = np.frombuffer(b"NACNGNNNTNNNNNNN", np.uint8)
 HEX_BASES = bytes.maketrans(b"0123456789abcdef", BASE_CODES.tobytes())
-DAMAGED = "It is truncated or damaged, or it is not BAM or CRAM. Copy or create it again."
 
-CHUNK_BYTES = 3 << 20
-MOST_IN_BLOCK = 1800  # records of the least size
 CORE = np.dtype(
     [
         *[("size", "<i4"), ("contig", "<i4"), ("position", "<i4"), ("name_size", "u1"), ("mapq", "u1"), ("bin", "<u2")],
@@ -143,151 +126,3 @@ class Records:
         present = np.maximum(at, 0)
         values = self._at("<u4", present + 3) & ((1 << 8 * VALUE_SIZES[self.bytes[present + 2]]) - 1)
         return np.where(at >= 0, values, 0)
-
-
-def places(buffer: bytes, offsets: Array) -> tuple[Array, Array]:
-    """Each record's contig and position."""
-    words = np.ndarray((len(buffer) - 3,), "<i4", buffer, strides=(1,))
-    return words[offsets + 4], words[offsets + 8]
-
-
-@contextmanager
-def open_alignments(path: Path, reference: Path) -> Iterator[pysam.AlignmentFile]:
-    os.environ["REF_PATH"] = os.devnull  # or htslib would look for missing CRAM contigs on the network
-    pysam.set_verbosity(0)
-    with reading(path, DAMAGED), pysam.AlignmentFile(str(path), reference_filename=str(reference)) as file:
-        yield file
-
-
-def read_batches(paths: list[Path], reference: Path, workdir: Path, threads: int) -> Iterator[tuple[bytes, Array]]:
-    """Buffers of whole records in coordinate order, each with the offsets of its records."""
-    with reading(paths[0], DAMAGED), _sorted_bam_stream(paths, reference, workdir) as stream:
-        carried, in_header = b"", True
-        for buffer, runs in ordered_map(_inflate, _chunks(stream), threads):
-            if carried:
-                buffer, runs = carried + buffer, {at + len(carried): run + len(carried) for at, run in runs.items()}
-            end = len(buffer) - len(PADDING)
-            start = _header_size(buffer[:end]) if in_header else 0
-            if start is None:
-                carried = buffer[:end]
-                continue
-            in_header = False
-            offsets = _record_offsets(buffer, start, end, runs)
-            carried = buffer[offsets[-1] : end]
-            yield buffer, offsets[:-1]
-        if carried or in_header:
-            raise ValueError("it ends in the middle of a record")
-
-
-@contextmanager
-def _sorted_bam_stream(paths: list[Path], reference: Path, workdir: Path) -> Iterator[IO[bytes]]:
-    if len(paths) > 1:
-        command = samtools("merge", "-o", "-", "-u", "--reference", reference, *_as_lanes(paths, reference, workdir))
-    else:
-        with open_alignments(paths[0], reference) as file:
-            is_bam, is_sorted = file.is_bam, _is_sorted(file)
-        if is_bam and is_sorted:
-            with paths[0].open("rb") as stream:
-                yield stream
-            return
-        step = ["view"] if is_sorted else ["sort", "-T", workdir / "sorting"]
-        command = samtools(*step, "-u", "--reference", reference, paths[0].absolute())
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as decoder:
-        assert decoder.stdout
-        yield decoder.stdout
-        complaint = decoder.communicate()[1].decode().strip()
-    if decoder.returncode:
-        names = " with ".join(map(str, paths))
-        raise InputError(f"{names} cannot be decoded ({complaint}). Check that it is whole and has this reference.")
-
-
-def _is_sorted(file: pysam.AlignmentFile) -> bool:
-    header: Any = file.header
-    return header.get("HD", {}).get("SO") == "coordinate"
-
-
-def _as_lanes(paths: list[Path], reference: Path, workdir: Path) -> list[object]:
-    """Sorted files for `samtools merge`. Unless all have read groups, -r makes each file one, named as the file is."""
-    lanes, grouped = [workdir / f"lane{number}" for number in range(1, len(paths) + 1)], True
-    for path, lane in zip(paths, lanes, strict=True):
-        with open_alignments(path, reference) as file:
-            grouped &= all(read.has_tag("RG") for read in islice(file, 1))
-            if _is_sorted(file):
-                lane.symlink_to(path.absolute())
-            else:
-                options = ["-l1", "-O", "bam", "--reference", reference, "-o", lane]
-                subprocess.run(samtools("sort", *options, path.absolute()), check=True)
-    return [*([] if grouped else ["-r"]), "-s", 1, *lanes]
-
-
-def _chunks(stream: IO[bytes]) -> Iterator[list[memoryview]]:
-    """Runs of whole BGZF blocks."""
-    while data := stream.read(CHUNK_BYTES):
-        view, at, blocks = memoryview(data), 0, []
-        while at < len(view):
-            head = bytes(view[at : at + 18])
-            head += stream.read(18 - len(head))
-            if head[12:14] != b"BC":
-                raise ValueError("a block has no BGZF header")
-            size = 1 + int.from_bytes(head[16:], "little")
-            block, at = view[at : at + size], at + size
-            if len(block) < size:
-                start = head + block[18:]
-                block = memoryview(start + stream.read(size - len(start)))
-            if len(block) != size:
-                raise ValueError("it ends in the middle of a block")
-            blocks.append(block)
-        yield blocks
-
-
-def _inflate(blocks: list[memoryview]) -> tuple[bytes, dict[int, Array]]:
-    """The padded text, and the runs of records that its blocks seem to hold."""
-    try:
-        texts = [deflate.gzip_decompress(block) for block in blocks if block[-4:] != b"\0\0\0\0"]
-    except deflate.DeflateError as error:
-        raise ValueError("a block fails its checksum") from error
-    buffer = b"".join([*texts, PADDING])
-    return buffer, _block_runs(buffer, np.cumsum([0, *map(len, texts)]))
-
-
-def _block_runs(buffer: bytes, bounds: Array) -> dict[int, Array]:
-    """htslib starts each block with a record, so all blocks can be walked at once.
-
-    For each block that is a whole number of records if read so: by its start, where each record ends.
-    """
-    sizes = np.ndarray((len(buffer) - 3,), "<u4", buffer, strides=(1,))
-    at, ends = bounds[:-1], bounds[1:]
-    steps: list[Array] = []
-    while len(steps) < MOST_IN_BLOCK and (walking := at < ends).any():
-        at = np.minimum(at + (sizes[at] + np.int64(4)) * walking, ends + 1)
-        steps.append(at)
-    walks = np.array(steps, np.int64).reshape(len(steps), len(ends)).T
-    counts = (walks < ends[:, None]).sum(axis=1) + 1
-    return {int(bounds[block]): walks[block, : counts[block]] for block in np.flatnonzero(at == ends).tolist()}
-
-
-def _header_size(buffer: bytes) -> int | None:
-    """None while the header goes on past the buffer."""
-    try:
-        at = 8 + struct.unpack_from("<I", buffer, 4)[0]
-        (contigs,) = struct.unpack_from("<I", buffer, at)
-        at += 4
-        for _ in range(contigs):
-            at += 8 + struct.unpack_from("<I", buffer, at)[0]
-    except struct.error:
-        return None
-    return at if at <= len(buffer) else None
-
-
-def _record_offsets(buffer: bytes, at: int, end: int, runs: dict[int, Array]) -> Array:
-    """Where each whole record starts, and last where the unfinished one does. A run counts once it is reached."""
-    size_at = struct.Struct("<I").unpack_from
-    parts: list[Any] = [singles := [at]]
-    while True:
-        if at in runs:
-            parts += [runs[at], singles := []]
-            at = int(runs[at][-1])
-        elif (at := at + size_at(buffer, at)[0] + 4) <= end:
-            singles.append(at)
-        else:
-            return np.concatenate([part for part in parts if len(part)])
