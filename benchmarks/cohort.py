@@ -93,6 +93,22 @@ def genotypes(folder: Path, out: Path, label: str, kinds: tuple[str, ...]) -> No
     row(label, len(events), float((count > 0).mean()), *right, *errors, float((count > 1).mean()))
 
 
+def false_alleles(vcf: Path, events: list[Truth]) -> list[int]:
+    """The allele count of each passing insertion where no sample has one, of a TE or of anything else."""
+    with pysam.VariantFile(str(vcf)) as file:
+        records = [record for record in file if "PASS" in record.filter and record.info["SVTYPE"] == "INS"]
+    true = set(neighbours([Site(r.chrom, r.pos, r.pos, "", 0) for r in records], events, 300).site.tolist())
+    false = (record for number, record in enumerate(records) if number not in true)
+    return [sum(allele or 0 for cell in record.samples.values() for allele in cell["GT"]) for record in false]
+
+
+def false_insertions(folder: Path, out: Path, label: str) -> None:
+    events = true_sites(folder, (*INSERTION_KINDS, "dispersed", "decoy_novel"))[0]
+    joint = false_alleles(out / "cohort/cohort.vcf.gz", events)
+    alone = [count for name in SAMPLES for count in false_alleles(out / f"calls/{name}.vcf.gz", events)]
+    row(label, len(events), len(joint), sum(joint), sum(alone))
+
+
 def families(folder: Path, out: Path) -> None:
     events, paths = true_sites(folder, INSERTION_KINDS)[0], superfamilies()
     found = [
@@ -175,6 +191,9 @@ def main(folder: Path, seed: int = 4) -> None:
     genotypes(folder, folder / "library", "insertions", INSERTION_KINDS)
     genotypes(folder, folder / "library", "missing reference TEs", ("absent",))
     genotypes(folder, folder / "free", "insertions, no library", INSERTION_KINDS)
+    header("run", "true insertions of any kind", "false sites", "false alleles", "the same, in single calls")
+    false_insertions(folder, folder / "library", "with a library")
+    false_insertions(folder, folder / "free", "without")
     families(folder, folder / "free")
     header("pool", "sites", "mean error", "bias", "within the 95% interval")
     pool(folder, folder / "pooled", "insertions that it finds itself", INSERTION_KINDS)

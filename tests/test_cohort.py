@@ -14,6 +14,11 @@ from conftest import call_cohort, need_tool, records, saltus
 from handmade import MARKUP, ODD_FAMILY, random_dna, reverse_complement, sequence, with_events
 
 from saltus.calling.alleles import allele_fraction
+from saltus.cohort.genotype import OPINIONS
+from saltus.cohort.merge import merge_sites
+from saltus.formats.parquet import write_table
+from saltus.formats.vcf import SITE_COLUMNS
+from saltus.table import Table
 
 SAMPLES = ["a", MARKUP, "c", "male", "pool"]
 GENOTYPES = {
@@ -60,6 +65,20 @@ def test_strands_part_two_insertions_at_one_place_but_not_an_inverted_one(tmp_pa
         (6000, "-", "0/0", "1/1", "0/0"),
         (14_000, "+", "1/1", "1/1", "1/1"),
     ]
+
+
+@pytest.mark.parametrize(("samples", "shared", "verdict"), [(10, True, "Lone"), (10, False, "PASS"), (1, True, "PASS")])
+def test_one_weak_call_makes_a_site_only_where_sure_ones_are_often_private(tmp_path, samples, shared, verdict):
+    for number in range(samples):
+        sure = 100_000 * (1 if shared else 1 + number) + 1000 * np.arange(40)
+        # Weak and in one sample; sure and in one; weak and in all.
+        rare = {1000: 5, 3000: 30, 5000: 5} if number == 0 else {5000: 5}
+        start, quality = np.array([*rare, *sure]), np.array([*rare.values(), *[30] * 40], float)
+        calls = Table(**{n: np.full(len(start), "" if kind is object else 0, kind) for n, kind in SITE_COLUMNS.items()})
+        calls = calls.assign(start=start, end=start, quality=quality, length=calls.length + 300, sure_strand=start < 0)
+        write_table(tmp_path / str(number), calls.assign(**dict.fromkeys(OPINIONS, calls.tsd)), {"sample": "s"})
+    merged = merge_sites(sorted(tmp_path.iterdir()), [])
+    assert merged.filter.tolist() == [verdict] + ["PASS"] * (len(merged) - 1)
 
 
 def test_allele_counts_are_those_of_bcftools(joint):

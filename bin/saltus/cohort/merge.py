@@ -20,6 +20,8 @@ EXACT_SLACK = 30  # between exact calls of one event, whose tails and duplicatio
 FARTHEST = 500
 SHORTEST_SOUND = 100  # a shorter call with no family, beside a better one, is an echo of it
 SAMPLES_AT_ONCE = 20
+SURE, MOST_ASKED = 15, 10  # qualities: of a call that is taken as true, and the most that a lone call needs
+FALSE_LONE, PRIOR_CALLS = 0.5, 20
 END, MOST_EDITS = 48, 4  # bases kept of each assembled end, and by how much its middle may differ in one insertion
 _KEY = ("place", "size", "is_absence", "family", "strand", "exact", "ends")
 _READ = [
@@ -63,9 +65,22 @@ def merge_sites(files: list[Path], library: list[Entry]) -> Table:
     family, _ = groups.vote(variants.family, variants.weight * (variants.family > 0))
     strand = np.sign(groups.sum(variants.strand * variants.weight)).astype(np.int64)
     # Samples err alike at a hard site, so doubtful calls add up only so far.
-    passes = (groups.sum(variants.passed) > 0) | (groups.sum(variants.weight) >= 6)
-    leaders = variants.assign(voted=family, strand=strand)[passes]
+    callers = groups.sum(variants.callers)
+    listed = (callers > 0) | (groups.sum(variants.weight) >= 6)
+    quality = groups.max(variants.quality, np.ones(len(variants), bool))
+    leaders = variants.assign(voted=family, strand=strand, quality=quality, callers=callers)[listed]
+    leaders = leaders.assign(filter=np.where(_lone_and_weak(leaders), "Lone", "PASS").astype(object))
     return _best_calls(leaders, files, list(families))
+
+
+def _lone_and_weak(sites: Table) -> Array:
+    """False insertions add up over samples, and half are in one sample only.
+
+    So a call that no other sample makes is less likely by as much as the cohort's sure calls are rarely like that.
+    """
+    lone, sure = ~sites.is_absence & (sites.callers == 1), ~sites.is_absence & (sites.quality >= SURE)
+    share = ((lone & sure).sum() + FALSE_LONE * PRIOR_CALLS) / (sites.callers[sure].sum() + PRIOR_CALLS)
+    return lone & (sites.quality < min(10 * np.log10(1 + FALSE_LONE / share), MOST_ASKED))
 
 
 def _calls(files: list[Path], families: dict[str, int], ends: dict[tuple[str, str], int]) -> Iterator[Table]:
@@ -85,7 +100,7 @@ def _calls(files: list[Path], families: dict[str, int], ends: dict[tuple[str, st
             uncertainty=calls.uncertainty.astype(np.int16),
             quality=calls.quality.astype(np.float32),
             weight=np.minimum(calls.quality, 20).astype(np.float32),
-            passed=calls.quality >= 10 * np.log10(2),
+            callers=(calls.quality >= 10 * np.log10(2)).astype(np.int32),  # whose call passes
             file=np.full(len(calls), number, np.int32),
             row=np.arange(len(calls), dtype=np.int32),
         )
@@ -111,15 +126,16 @@ def _share_an_end(one: tuple[str, str], other: tuple[str, str]) -> bool:
 
 
 def _collapsed(calls: Table) -> Table:
-    """Calls that are the same become the best of them, with their weights summed."""
+    """Calls that are the same become the best of them, with their weights and callers summed."""
     calls = calls[np.lexsort([-calls.quality, *(calls.columns[name] for name in reversed(_KEY))])]
     opens = run_starts(*(calls.columns[name] for name in _KEY))
-    return calls[opens].assign(weight=np.bincount(np.cumsum(opens) - 1, calls.weight).astype(np.float32))
+    firsts = np.flatnonzero(opens)
+    return calls[opens].assign(**{name: np.add.reduceat(calls.columns[name], firsts) for name in ("weight", "callers")})
 
 
 def _leaders(variants: Table, ends: list[tuple[str, str]]) -> Array:
     """For each variant, the one that stands for its site: the best claim the variants around them, in turn."""
-    order = np.lexsort((-variants.weight, variants.family == 0, ~variants.exact, variants.stub, ~variants.passed))
+    order = np.lexsort((-variants.weight, variants.family == 0, ~variants.exact, variants.stub, variants.callers == 0))
     rank, leader = np.argsort(order), np.arange(len(variants))
     for first in range(0, len(order), 20_000):
         rows = order[first : first + 20_000]
@@ -151,6 +167,7 @@ def _best_calls(leaders: Table, files: list[Path], families: list[str]) -> Table
         family = np.array(families, object)[own.voted]
         calls = calls[own.row].without(*OPINIONS, "sure_strand")
         calls = calls.assign(te_end=calls.te_end * (calls.family == family), family=family, strand=own.strand)
+        calls = calls.assign(quality=own.quality, filter=own.filter)
         parts.append(calls.assign(best_sample=np.full(len(own), about["sample"], object)))
     sites = Table.concat(parts).sort("contig_number", "start", "end", "family")
-    return sites.assign(id=new_ids(sites), filter=np.full(len(sites), "PASS", object))
+    return sites.assign(id=new_ids(sites))

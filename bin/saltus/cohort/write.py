@@ -54,12 +54,13 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
                 counts[rows], exposure, by_contig[sites.contig_number[rows]], sites.is_absence[rows], shortness[rows]
             )
             block = sites[rows].assign(**allele_counts(cells, len(names)))
-            done.append(block.assign(filter=np.where(block.carriers > 0, "PASS", "NoCarrier").astype(object)))
-            np.add.at(carried, kind[rows], carries(cells).reshape(-1, len(names)))
+            done.append(block.assign(filter=np.where(block.carriers > 0, block.filter, "NoCarrier")))
+            passes = (block.filter == "PASS").repeat(len(names))
+            np.add.at(carried, kind[rows], (carries(cells) & passes).reshape(-1, len(names)))
             unseen = (cells.supporting + cells.opposing == 0) & (cells.ploidy != 0)
-            tallies[:] += np.reshape([unseen, cells.genotype == 1, cells.genotype == 2], (3, -1, len(names))).sum(
-                axis=1
-            )
+            tallies[:] += np.reshape(
+                [unseen, *(passes & (cells.genotype == n) for n in (1, 2))], (3, -1, len(names))
+            ).sum(axis=1)
             genotypes.write_table(_long_table(block, cells, names))
             yield done[-1], cells
             progress.advance(len(block))
@@ -71,7 +72,7 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
     write_table(folder / "sites.parquet", Table(contig=contig, **sites.columns), about)
     if library:
         write_library(folder / "library.fa", library)
-    _write_spectrum(folder / "spectrum.tsv", sites[sites.allele_count > 0])
+    _write_spectrum(folder / "spectrum.tsv", sites[(sites.allele_count > 0) & (sites.filter == "PASS")])
     rows = (
         [_kind(key[0] == "1"), key[1:] or "unknown", *row] for key, row in zip(kinds, carried.tolist(), strict=True)
     )
@@ -81,7 +82,7 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
     for sample, total in zip(samples, totals, strict=True):
         sample |= dict(zip(("insertions", "absences", "uncalled", "heterozygous", "homozygous"), total, strict=True))
     (folder / "samples.json").write_text(json.dumps(samples, indent=1) + "\n")
-    log.info("%d sites have a carrier among %d samples", (sites.carriers > 0).sum(), len(names))
+    log.info("%d sites pass among %d samples", (sites.filter == "PASS").sum(), len(names))
 
 
 _NAMES = pa.dictionary(pa.int32(), pa.string())

@@ -37,6 +37,7 @@ DEFINITIONS = """\
 ##FILTER=<ID=Breakend,Description="Only one junction is seen, and its sequence has no source">
 ##FILTER=<ID=Short,Description="The assembled insertion is under 50 bases">
 ##FILTER=<ID=Duplicate,Description="A better call nearby describes the same event">
+##FILTER=<ID=Lone,Description="One weak call, in a cohort whose sure insertions are mostly shared">
 ##FILTER=<ID=NoCarrier,Description="No sample is genotyped as having the variant">
 ##INFO=<ID=SVTYPE,Number=1,Type=String,Description="Type of structural variant">
 ##INFO=<ID=END,Number=1,Type=Integer,Description="Last reference base of the variant">

@@ -21,7 +21,7 @@ Sample = dict[str, Any]
 def cohort_sections(folder: Path) -> list[Part]:
     sites, about = read_table(folder / "sites.parquet")
     samples, counts = json.loads((folder / "samples.json").read_text()), tsv(folder / "counts.tsv")
-    found = sites[sites.carriers > 0]
+    found = sites[sites.filter == "PASS"]
     found = found.assign(family=np.where(found.family == "", "unknown", found.family))
     absent, names = int(found.is_absence.sum()), [sample["sample"] for sample in samples]
     kinds = {"insertions": found[~found.is_absence], "missing reference TEs": found[found.is_absence]}
