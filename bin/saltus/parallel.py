@@ -1,6 +1,8 @@
 """The worker pool's two patterns."""
 
 import multiprocessing
+import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -42,8 +44,19 @@ def forked_map(function: Callable[[Item], Result], items: Iterable[Item], worker
     """For work that holds the GIL. The workers share whatever `function` refers to, such as an index."""
     global _inherited
     _inherited = function
-    pool = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("fork"))
+    pool = partial(ProcessPoolExecutor, mp_context=multiprocessing.get_context("fork"), initializer=_end_with_parent)
     return ordered_map(_call_inherited, items, workers, pool)
+
+
+def _end_with_parent() -> None:
+    """A worker that outlived a killed parent would hold the task's pipes open, and the pipeline would wait for ever."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _call_inherited(item: Any) -> Any:

@@ -58,9 +58,8 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
             passes = (block.filter == "PASS").repeat(len(names))
             np.add.at(carried, kind[rows], (carries(cells) & passes).reshape(-1, len(names)))
             unseen = (cells.supporting + cells.opposing == 0) & (cells.ploidy != 0)
-            tallies[:] += np.reshape(
-                [unseen, *(passes & (cells.genotype == n) for n in (1, 2))], (3, -1, len(names))
-            ).sum(axis=1)
+            tallied = [unseen, passes & (cells.genotype == 1), passes & (cells.genotype == 2)]
+            tallies[:] += np.reshape(tallied, (3, -1, len(names))).sum(axis=1)
             genotypes.write_table(_long_table(block, cells, names))
             yield done[-1], cells
             progress.advance(len(block))
