@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pysam
 from common import ROOT, header, measure, row
-
 from saltus.cohort.genotype import COUNTS, OPINIONS
+
 from saltus.formats.fasta import write_fasta
 from saltus.formats.parquet import read_table, write_table
 from saltus.formats.vcf import SITE_COLUMNS

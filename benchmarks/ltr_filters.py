@@ -15,9 +15,9 @@ from pyhmmer import plan7
 
 from saltus.dna import reverse_complement
 from saltus.formats.library import Entry
+from saltus.library.termini import find_ltrs
 from saltus.ltr.domains import Locator, find_domains
 from saltus.ltr.screen import screen
-from saltus.ltr.termini import find_ltrs
 from saltus.simulate.sequences import random_bases
 
 Places = dict[str, tuple[int, int]]

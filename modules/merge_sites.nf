@@ -13,6 +13,6 @@ process MERGE_SITES {
 
     script:
     """
-    merge_sites.py ${reference} ${given ? "--given ${given}" : ''}
+    merge_sites.py ${reference} --threads ${task.cpus} ${given ? "--given ${given}" : ''}
     """
 }

@@ -6,7 +6,7 @@ process PREDICT_FOREST {
     container { runtime.image }
 
     input:
-    tuple val(meta), path(features), val(ploidy)
+    tuple val(meta), path(features), path(evidence), val(ploidy)
     path reference
     path model, stageAs: 'model/*'
     val calling
@@ -17,6 +17,7 @@ process PREDICT_FOREST {
 
     script:
     """
-    predict_forest.py ${reference} ${features} model --ploidy=${quote(ploidy)} --threads ${task.cpus} ${calling.options}
+    predict_forest.py ${reference} ${features} ${evidence} model --ploidy=${quote(ploidy)} --threads ${task.cpus} \\
+        ${calling.options}
     """
 }

@@ -34,7 +34,7 @@ workflow CALL {
     }
     else {
         features = FEATURES(found.evidence, found.reference, options.shards ?: 0, calling, runtime)
-        called = PREDICT_FOREST(features.join(inputs.samples.map { sample -> [[id: sample.id], sample.ploidy] }), found.reference, model, calling, runtime)
+        called = PREDICT_FOREST(features.join(found.evidence).join(inputs.samples.map { sample -> [[id: sample.id], sample.ploidy] }), found.reference, model, calling, runtime)
         scores = EVALUATE_CALLS(called.map { meta, folder, _sites -> [meta, folder] }.join(truths), runtime)
         publishBySample(called.map { meta, folder, _sites -> [meta, folder.listFiles() as List] }, 'calls')
         publishBySample(scores.map { meta, json -> [meta, [json]] }, 'evaluation')

@@ -17,7 +17,7 @@ workflow EVIDENCE {
 
     main:
     // Alignment takes hours, so a change to the caller does not repeat it.
-    after_scanning = ['classify', 'cohort', 'ltr', 'networks', 'report', 'simulate']
+    after_scanning = ['alleles', 'classify', 'cohort', 'genotyping', 'ltr', 'networks', 'report', 'simulate']
     before_calling = withCode(runtime, after_scanning + ['calling', 'evidence', 'free', 'sample'])
     reference = PREPARE_REFERENCE(sources, before_calling).collect().map { folders -> folders[0] }
 

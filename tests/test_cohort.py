@@ -12,9 +12,9 @@ import pysam
 import pytest
 from conftest import call_cohort, need_tool, records, saltus
 from handmade import MARKUP, ODD_FAMILY, random_dna, reverse_complement, sequence, with_events
-
 from saltus.calling.alleles import allele_fraction
 from saltus.cohort.genotype import OPINIONS
+
 from saltus.cohort.merge import merge_sites
 from saltus.formats.parquet import write_table
 from saltus.formats.vcf import SITE_COLUMNS

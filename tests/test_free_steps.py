@@ -8,10 +8,10 @@ import pytest
 from handmade import random_dna, reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
+from saltus.free.assemble import assemble
 
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.formats.fasta import prepare_reference
-from saltus.free.assemble import assemble
 from saltus.free.clips import clip_consensus, stack_clips
 from saltus.free.discover import cluster_anchors, stable_links
 from saltus.free.features import positive_to_negative

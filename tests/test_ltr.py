@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from saltus.formats.fasta import read_fasta
 from saltus.formats.parts import pair_parts
 from saltus.library.consensus import majority_consensus
+from saltus.library.termini import find_ltrs
 from saltus.ltr.compare import differences
 from saltus.ltr.families import family_consensus, find_families
-from saltus.ltr.termini import find_ltrs
 
 dna = random_dna(seed=4)
 ALE, ALE_GENES = ltr_element("Copia/Ale", 5200)

@@ -16,11 +16,11 @@ from saltus.classify.batch import STOP, Batch, chunks
 from saltus.classify.taxonomy import Taxonomy
 from saltus.classify.words import WordTable
 from saltus.files import staged
+from saltus.library.termini import find_ltrs
 from saltus.ltr.domains import AMINO, CORE_DOMAINS, Locator, aligned_residues, as_peptides, find_domains
 from saltus.ltr.lineages import CLASSES, COPIA, GYPSY, LINEAGES, learn_tables
 from saltus.ltr.model import LineageModel, place_peptides
 from saltus.ltr.nested import sampled_words
-from saltus.ltr.termini import find_ltrs
 from saltus.parallel import ordered_map
 
 CREDITS = (

@@ -8,6 +8,9 @@ BASES = np.frombuffer(b"ACGT", np.uint8)
 WORD = 16
 CODES = np.zeros(256, np.uint32)
 CODES[BASES] = range(4)
+NO_KMER = -1
+_KMER_CODES = np.full(256, NO_KMER, np.int32)
+_KMER_CODES[BASES] = range(4)
 COMPLEMENT = bytes.maketrans(b"ACGT", b"TGCA")
 # Upper-cases, reads U as T, and turns every other letter into N.
 NORMALIZE = bytes(dict(zip(b"ACGTUacgtu", b"ACGTTACGTT", strict=True)).get(byte, ord("N")) for byte in range(256))
@@ -32,6 +35,18 @@ def tandem_mask(bases: Array, longest_unit: int, shortest_run: int) -> Array:
 def pack(bases: Array) -> Array:
     """One integer for each row of WORD bases, first base highest."""
     return (CODES[bases] << np.arange(2 * WORD - 2, -1, -2, dtype=np.uint32)).sum(axis=1, dtype=np.uint32)
+
+
+def kmers(sequence: bytes, size: int) -> Array:
+    """The k-mer of up to 15 bases that starts at each base, two bits a base; NO_KMER where it has an N or is cut off."""
+    codes = _KMER_CODES[np.frombuffer(sequence + b"N" * WORD, np.uint8)]
+    width = 1
+    while width < size:
+        step = min(width, size - width)
+        # The two halves may overlap, where they agree. An N in either half sets all bits.
+        codes = (codes[:-step] << 2 * step) | codes[step:] | (codes[:-step] >> 31)
+        width += step
+    return codes[: len(sequence)]
 
 
 def consensus(pieces: list[tuple[int, bytes]]) -> bytes:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +55,25 @@ class Table:
     def from_rows(rows: list[tuple[Any, ...]], **dtypes: Any) -> Table:
         records = np.array(rows, dtype=list(dtypes.items()))
         return Table(**{name: records[name].copy() for name in dtypes})
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The base of a table whose columns are declared, as the fields of a dataclass. Indexing selects rows."""
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return self.__dict__
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(column[rows] for column in self.columns.values()))
+
+    @classmethod
+    def concat(cls, tables: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(table.columns.values() for table in tables), strict=True)))
 
 
 def expand(first: Array, stop: Array) -> tuple[Array, Array]:

@@ -1,8 +1,7 @@
-"""Evidence features of candidate insertions, and what the evidence says about the inserted element."""
+"""Evidence features of candidate insertions."""
 
 import numpy as np
 
-from saltus.calling.alleles import allele_fraction
 from saltus.calling.copies import Copies
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
 from saltus.calling.hits import ALIGNED, BY_COPY
@@ -58,7 +57,7 @@ def _strand(near: Table, hit: Table, of_family: Array, tails: Array, groups: Gro
 def insertion_features(
     sites: Table, near: Table, hits: Table, flanks: Flanks, copies: Copies, summary: Summary
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The description that the VCF needs, and the features."""
+    """What the later steps need of each candidate, and the features."""
     groups = Groups(near.site, len(sites))
     hit = hit_columns(hits, near)
     of_family = near.fits & (near.hit >= 0)
@@ -140,32 +139,17 @@ def insertion_features(
     duplicated = np.where(both_exact, np.maximum(sites.left - sites.right, 0), 0)
     description = {
         "strand": strand,
-        "te_start": element["start"],
-        "te_end": element["end"],
-        "length": element["length"] + duplicated,
         "tsd": duplicated,
         "uncertainty": sites.uncertainty,
         "supporting": supporting,
         "opposing": np.maximum(crossing["clean_pairs"], np.ceil(crossing["clean_reads"] / 2)),
-        "weaker_side": np.minimum(*(np.maximum(side["fragments"], side["clips"]) for side in sides)),
+        "left_exact": sites.left_exact,
+        "right_exact": sites.right_exact,
+        "left_support": np.maximum(left["fragments"], left["clips"]),
+        "right_support": np.maximum(right["fragments"], right["clips"]),
         "tail_strand": np.sign(tails) * (np.abs(tails) >= 2),
-        "split_reads": groups.sum(near.fits & near.is_clip),
-        "opposing_reads": crossing["clean_reads"],
-        "insert_size": np.full(len(sites), summary.insert_size),
     }
     return description, features
-
-
-def count_alleles(calls: Table) -> Table:
-    """Settle the counts and the allele fraction, once the inserted length is known.
-
-    A pair can reach across a short insertion, so there only single reads tell the alleles apart.
-    """
-    by_reads = (calls.length < calls.insert_size) & (calls.split_reads > 0)
-    supporting = np.where(by_reads, calls.split_reads, calls.supporting)
-    opposing = np.where(by_reads, calls.opposing_reads, calls.opposing)
-    fraction = allele_fraction(supporting, opposing, 1 + (calls.weaker_side > 0))
-    return calls.assign(supporting=supporting, opposing=opposing, **fraction)
 
 
 def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Array, copies: Copies) -> dict[str, Array]:
@@ -232,7 +216,7 @@ def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Arr
 
 
 def _element(sites: Table, near: Table, hit: Table, own: Array, strand: Array, summary: Summary) -> dict[str, Array]:
-    """The part of the consensus that is present, zero-based, and the inserted length.
+    """Two rough measures of the inserted length, from the ends of the consensus that the links show.
 
     An end that no read shows is taken to be the consensus's own.
     """
@@ -256,8 +240,6 @@ def _element(sites: Table, near: Table, hit: Table, own: Array, strand: Array, s
     start, end = np.where(crossed, seen_start, start), np.where(crossed, seen_end, end)
     longest_piece = groups.max(near.piece_end - near.piece_start, own, 1)
     return {
-        "start": start,
-        "end": end,
         "length": np.where(end > start, end - start, np.maximum(longest_piece, 50)),
         "span": np.where(shown[0] & shown[1], consensus - missing[0] - missing[1], -10_000),
     }

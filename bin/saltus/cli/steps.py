@@ -143,39 +143,52 @@ def gather_features(reference: Path, evidence: Path) -> None:
 
 @with_free_settings
 def predict_forest(
-    reference: Path, features: Path, model: Path, settings: FreeSettings, ploidy: str = "", threads: int = 1
+    reference: Path,
+    features: Path,
+    evidence: Path,
+    model: Path,
+    settings: FreeSettings,
+    ploidy: str = "",
+    threads: int = 1,
 ) -> None:
+    from saltus.alleles.stored import write_resolved
     from saltus.calling.forest import load_model
-    from saltus.cohort.merge import write_sample_sites
+    from saltus.evidence.store import Evidence
     from saltus.formats.ploidy import parse_ploidy
     from saltus.library.reference import Reference
-    from saltus.sample.calls import call, write_calls
+    from saltus.sample.calls import call
     from saltus.sample.features import Features
+    from saltus.sample.results import write_results
 
-    sample, prepared = Features.read(features), Reference(reference)
+    sample, scanned, prepared, copies = (
+        Features.read(features),
+        Evidence(evidence),
+        Reference(reference),
+        parse_ploidy(ploidy),
+    )
     with scratch(HERE) as work:
-        calls = call(sample, load_model(model), prepared, parse_ploidy(ploidy), settings, work, threads)
-    write_calls(sample, calls, new_folder(Path("calls")) / "sample")
-    write_sample_sites(Path("calls.parquet"), calls, sample.sample, sample.contigs, list(prepared.contigs))
+        calls = call(sample, scanned, load_model(model), prepared, copies, settings, work, threads)
+    write_results(calls, scanned, prepared, copies, new_folder(Path("calls")) / "sample", threads)
+    write_resolved(Path("calls.parquet"), calls)
 
 
-def merge_sites(reference: Path, given: Path | None = None) -> None:
+def merge_sites(reference: Path, given: Path | None = None, threads: int = 1) -> None:
     from saltus.cohort.sites import prepare_sites
     from saltus.library.reference import Reference
 
-    prepare_sites(_numbered("calls*"), given, Reference(reference), new_folder(Path("sites")))
+    prepare_sites(_numbered("calls*"), given, Reference(reference), new_folder(Path("sites")), threads)
 
 
 def genotype_sample(
     reference: Path, evidence: Path, sites: Path, calls: Path | None = None, ploidy: str = "", threads: int = 1
 ) -> None:
-    from saltus.cohort.count import count_sample
+    from saltus.cohort.weigh import weigh_sample
     from saltus.evidence.store import Evidence
     from saltus.formats.ploidy import parse_ploidy
     from saltus.library.reference import Reference
 
     results = Path("counts.parquet"), Path("sample.bam")
-    count_sample(Evidence(evidence), sites, Reference(reference), parse_ploidy(ploidy), calls, *results, threads)
+    weigh_sample(Evidence(evidence), sites, Reference(reference), parse_ploidy(ploidy), calls, *results, threads)
 
 
 def write_cohort(sites: Path, taxonomy: Path, classes: Path | None = None) -> None:

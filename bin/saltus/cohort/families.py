@@ -1,6 +1,7 @@
 """A library from the cohort's own insertions: their assembled ends and their source copies, grouped into families."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,9 @@ from saltus.classify.batch import Batch
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
 from saltus.formats.library import Entry
-from saltus.formats.vcf import parse_interval
 from saltus.library.consensus import majority_consensus
 from saltus.library.matcher import masked
-from saltus.table import Table
+from saltus.variant import Call
 
 WORD, RATE = 13, 3
 LEAST_WORDS, LEAST_SHARE = 5, 0.15  # of an insertion's words, in a family, for it to be of that family
@@ -37,18 +37,15 @@ def _words(sequences: list[bytes]) -> dict[int, int]:
     return dict(zip(words[kept].tolist(), np.where(turned[kept], -1, 1).tolist(), strict=True))
 
 
-def _insertions(sites: Table, genome: Genome) -> list[Insertion]:
-    origins, found = dict(zip(genome.axis.names, genome.axis.origins.tolist(), strict=True)), []
-    for row, site in enumerate(sites.rows()):
-        whole, left = (site[name][site["tsd"] :].encode() for name in ("sequence", "left_sequence"))
-        pieces = [piece for piece in (whole, left, site["right_sequence"].encode()) if len(piece) >= 30]
-        draft, is_whole = UNSEEN_MIDDLE.join(pieces), bool(whole)
-        if site["source"] and not whole:
-            contig, start, end, strand = parse_interval(site["source"])
-            if end - start + site["tsd"] == site["length"] and end - start > len(draft) / 2:
-                (draft,), is_whole = genome.fetch(*np.array([[start], [end]]) + origins[contig]), True
-                draft = draft if strand > 0 else reverse_complement(draft)
-        if pieces and not site["family"]:
+def _insertions(sites: list[Call], genome: Genome) -> list[Insertion]:
+    found = []
+    for row, allele in enumerate(site.allele for site in sites):
+        ends = [allele.left_end] if allele.sequence else [allele.left_end, allele.right_end]
+        pieces = [piece for piece in ends if len(piece) >= 30]
+        draft, is_whole = UNSEEN_MIDDLE.join(pieces), bool(allele.sequence)
+        if (source := allele.source) and not is_whole and abs(source.end - source.start - allele.length) < 100:
+            draft, is_whole = _on_strand(genome.bases(*source[:3]), source.strand), True
+        if pieces and not allele.family:
             found.append(Insertion(row, pieces, draft, is_whole))
     return found
 
@@ -96,17 +93,18 @@ def _consensus(family: Family) -> bytes:
     return majority_consensus(draft, [draft, *pieces], whole=False)
 
 
-def build_families(sites: Table, genome: Genome) -> tuple[Table, list[Entry]]:
+def build_families(sites: list[Call], genome: Genome) -> tuple[list[Call], list[Entry]]:
     """The sites with their families and strands, and the library. The commonest family is the first."""
     units = [[(own, 1)] for own in sorted(_insertions(sites, genome), key=lambda own: -len(own.draft))]
     # A second pass joins the families that were founded before the insertion that links them was met.
     for _ in range(2):
         units = sorted(_group(units), key=lambda family: -len(family))
-    names, strands, library = sites.family.copy(), sites.strand.copy(), []
+    named, library = list(sites), []
     for number, family in enumerate(units, 1):
         # Tails say which way round an element is.
-        way = -1 if sum(strand * sites.strand[own.row] for own, strand in family) < 0 else 1
+        way = -1 if sum(strand * sites[own.row].allele.strand for own, strand in family) < 0 else 1
         library.append(Entry(f"family_{number}", _on_strand(_consensus(family), way)))
         for own, strand in family:
-            names[own.row], strands[own.row] = library[-1].name, strand * way
-    return sites.assign(family=names, strand=strands), library
+            allele = replace(sites[own.row].allele, family=library[-1].name, strand=strand * way)
+            named[own.row] = replace(sites[own.row], allele=allele)
+    return named, library

@@ -1,19 +1,18 @@
 """Each family's superfamily, from the library's labels and from the classifier."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from saltus.classify.taxonomy import SUPERFAMILY, UNKNOWN, Taxonomy, cut
 from saltus.formats.library import Entry
 from saltus.formats.text import read_lines
-from saltus.table import Table
+from saltus.variant import Call
 
 
 def name_sites(
-    sites: Table, library: list[Entry], built: bool, classification: Path | None, taxonomy: Taxonomy
-) -> tuple[Table, list[Entry]]:
+    sites: list[Call], library: list[Entry], built: bool, classification: Path | None, taxonomy: Taxonomy
+) -> tuple[list[Call], list[Entry]]:
     """The sites with their superfamilies, and the library with its labels.
 
     Of a `built` library, a family that is no TE is dropped, as is one of a single insertion and no class.
@@ -30,14 +29,16 @@ def name_sites(
                 path, entry = cut(answer, SUPERFAMILY), entry._replace(label=label)
         paths.setdefault(entry.name, path)
         labelled.append(entry)
-    family = sites.family
     if built:
-        sizes = Counter(family.tolist())
+        sizes = Counter(site.allele.family for site in sites)
         kept = {name for name, path in paths.items() if path.startswith("Class") or (not path and sizes[name] > 1)}
         labelled = [entry for entry in labelled if entry.name in kept]
-        family = np.array([name if name in kept or name not in paths else "" for name in family], object)
-    superfamily = [paths.get(name) or given for name, given in zip(family, sites.superfamily, strict=True)]
-    return sites.assign(family=family, superfamily=np.array(superfamily, object)), labelled
+        dropped = paths.keys() - kept
+        sites = [
+            replace(site, allele=replace(site.allele, family="")) if site.allele.family in dropped else site
+            for site in sites
+        ]
+    return [replace(site, superfamily=paths.get(site.allele.family) or site.superfamily) for site in sites], labelled
 
 
 def is_unclassified(entry: Entry) -> bool:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from saltus.alleles.stored import write_resolved
 from saltus.assets import asset
 from saltus.classify.taxonomy import Taxonomy
-from saltus.cohort.count import count_sample
-from saltus.cohort.merge import write_sample_sites
 from saltus.cohort.sites import UNCLASSIFIED, prepare_sites
+from saltus.cohort.weigh import weigh_sample
 from saltus.cohort.write import write_cohort
 from saltus.errors import InputError, Problems
 from saltus.evidence.store import Evidence
@@ -47,16 +47,15 @@ def call_cohort(
         for (lanes, name, ploidy), place in zip(samples, own, strict=True):
             evidence = caller.scan(lanes, name, place)
             if not job.sites:
-                calls = caller.call(evidence, ploidy, new_folder(folder / "calls"))
-                write_sample_sites(
-                    place.with_suffix(".calls"), calls, name, evidence.summary.contigs, list(caller.reference.contigs)
-                )
+                write_resolved(place.with_suffix(".calls"), caller.call(evidence, ploidy, new_folder(folder / "calls")))
         by_name = sorted(zip([name for _, name, _ in samples], own, strict=True))  # as the pipeline has them
-        prepare_sites([place.with_suffix(".calls") for _, place in by_name], job.sites, caller.reference, sites)
+        prepare_sites(
+            [place.with_suffix(".calls") for _, place in by_name], job.sites, caller.reference, sites, job.threads
+        )
         for (_, name, ploidy), place in zip(samples, own, strict=True):
             reads = new_folder(folder / "evidence") / f"{name}.bam"
             own_calls, counted = None if job.sites else place.with_suffix(".calls"), place.with_suffix(".counts")
-            count_sample(Evidence(place), sites, caller.reference, ploidy, own_calls, counted, reads, job.threads)
+            weigh_sample(Evidence(place), sites, caller.reference, ploidy, own_calls, counted, reads, job.threads)
         classes = classify(sites / UNCLASSIFIED, work) if (sites / UNCLASSIFIED).exists() else None
         counts = [place.with_suffix(".counts") for place in own]
         write_cohort(sites, counts, classes, Taxonomy(asset("taxonomy.tsv")), new_folder(folder / "cohort"))

@@ -1,42 +1,75 @@
 """The sites folder: the cohort's sites, the library that names them, and those of its entries that lack a class."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from saltus.alleles.resolve import Resolver
+from saltus.alleles.stored import calls_to_arrow, read_calls
 from saltus.cohort.families import build_families
-from saltus.cohort.merge import merge_sites
+from saltus.cohort.merge import merge_calls
 from saltus.cohort.names import is_unclassified
+from saltus.cohort.pool import pooled_sites
+from saltus.cohort.variants import Codes, Members
 from saltus.evidence.axis import Axis
 from saltus.evidence.genome import Genome
 from saltus.formats.library import Entry, read_tes, write_library
-from saltus.formats.parquet import read_table, write_table
+from saltus.formats.parquet import read_table, write_arrow, write_table
 from saltus.formats.sites import read_sites
+from saltus.formats.vcf import site_order, with_ids
 from saltus.library.reference import Reference
 from saltus.progress import log
 from saltus.table import Table
+from saltus.variant import Call
 
 UNCLASSIFIED = "unclassified.fa"
 
 
-def prepare_sites(calls: list[Path], given: Path | None, reference: Reference, folder: Path) -> None:
+@dataclass(frozen=True)
+class Sites:
+    calls: list[Call]  # in the VCF's order
+    members: Members
+    contigs: dict[str, int]
+    library: list[Entry]
+    built_library: bool
+
+    def write(self, folder: Path) -> None:
+        about = {"contigs": self.contigs, "built_library": self.built_library}
+        write_arrow(folder / "sites.parquet", calls_to_arrow(self.calls), about)
+        write_table(folder / "members.parquet", Table(**self.members.columns), {})
+        write_library(folder / "library.fa", self.library)
+        if unclassified := [entry for entry in self.library if is_unclassified(entry)]:
+            write_library(folder / UNCLASSIFIED, unclassified)
+
+    @staticmethod
+    def read(folder: Path) -> "Sites":
+        calls, about = read_calls(folder / "sites.parquet")
+        members = Members(**read_table(folder / "members.parquet")[0].columns)
+        library = read_tes(folder / "library.fa") if (folder / "library.fa").stat().st_size else []
+        return Sites(calls, members, about["contigs"], library, about["built_library"])
+
+
+def prepare_sites(calls: list[Path], given: Path | None, reference: Reference, folder: Path, threads: int) -> None:
     """From samples' calls, or else from a `given` VCF."""
-    library = reference.library
     if given:
-        sites = read_sites(given, reference.contigs)
-        sites = sites.assign(best_sample=np.full(len(sites), "", object))
+        none = np.array([], np.int64)
+        sites = Sites(
+            read_sites(given, reference.contigs), Members(none, none), reference.contigs, reference.library, False
+        )
     else:
-        sites = merge_sites(calls, library)
-    built = not library and not given
-    if built:
-        sites, library = build_families(sites, Genome(reference.genome, Axis(reference.contigs)))
-    log.info("%d sites%s", len(sites), f" in {len(library)} families" if built else "")
-    write_table(folder / "sites.parquet", sites, {"contigs": reference.contigs, "built_library": built})
-    write_library(folder / "library.fa", library)
-    if unclassified := [entry for entry in library if is_unclassified(entry)]:
-        write_library(folder / UNCLASSIFIED, unclassified)
+        sites = _merged_sites(calls, reference, threads)
+    log.info("%d sites%s", len(sites.calls), f" in {len(sites.library)} families" if sites.built_library else "")
+    sites.write(folder)
 
 
-def read_sites_folder(folder: Path) -> tuple[Table, list[Entry], dict]:
-    sites, about = read_table(folder / "sites.parquet")
-    return sites, read_tes(folder / "library.fa") if (folder / "library.fa").stat().st_size else [], about
+def _merged_sites(files: list[Path], reference: Reference, threads: int) -> Sites:
+    contigs, library = reference.contigs, reference.library
+    genome, codes = Genome(reference.genome, Axis(contigs)), Codes(list(contigs), [entry.name for entry in library])
+    merged, members = merge_calls(files, codes, library)
+    calls = pooled_sites(files, codes, merged, members, Resolver(reference, genome), threads)
+    if not reference.library:
+        calls, library = build_families(calls, genome)
+    order = site_order(calls, contigs)
+    members = Members(members.key, np.argsort(order)[members.site])
+    return Sites(with_ids([calls[number] for number in order]), members, contigs, library, not reference.library)

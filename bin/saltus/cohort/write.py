@@ -1,87 +1,122 @@
 """The cohort's results, a block of sites at a time."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
+from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from saltus.alleles.stored import calls_to_arrow
 from saltus.classify.taxonomy import Taxonomy
-from saltus.cohort.genotype import COUNTS, OPINIONS, allele_counts, carries, genotype_sites
 from saltus.cohort.names import name_sites
-from saltus.cohort.sites import read_sites_folder
-from saltus.formats.genotypes import MISSING, genotype_texts
+from saltus.cohort.sites import Sites
+from saltus.cohort.tallies import Tallies, allele_counts
+from saltus.formats.genotypes import MISSING, Cells, genotype_texts
 from saltus.formats.library import write_library
-from saltus.formats.parquet import described, read_table, write_table
+from saltus.formats.parquet import described, read_table, write_arrow
 from saltus.formats.ploidy import POOL, Ploidy
-from saltus.formats.text import write_rows
-from saltus.formats.vcf import write_vcf
+from saltus.formats.vcf import AlleleCount, Block, write_vcf
+from saltus.genotyping.genotypes import NO_CARRIER, Verdicts, carries, genotype
+from saltus.genotyping.likelihoods import Likelihoods
 from saltus.progress import Progress, log
-from saltus.table import Table
+from saltus.table import Array
+from saltus.variant import PASS, Call
 
 CELLS_PER_BLOCK = 200_000
+BLOCKS_IN_MEMORY = 50  # every sample's file is read once for so many
 
 
 def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, taxonomy: Taxonomy, folder: Path) -> None:
     """`files` has each sample's counts, and `classes` is the classification of the folder's unclassified entries."""
-    sites, library, about = read_sites_folder(sites_folder)
-    sites, library = name_sites(sites, library, about["built_library"], classes, taxonomy)
-    counts, samples, ploidy = np.zeros((len(sites), len(files), len(COUNTS + OPINIONS)), np.uint16), [], []
-    picture, pictured = np.full(len(sites), b"", object), sites.best_sample.copy()
-    for number, path in enumerate(files):
-        table, details = read_table(path)
-        counts[:, number] = np.stack([table.columns[name] for name in COUNTS + OPINIONS], axis=1)
-        samples.append(details["summary"] | {"ploidy": details["ploidy"]})
-        ploidy.append(np.array(Ploidy(*details["ploidy"]).of(about["contigs"]), np.int8))
-        fuller = np.fromiter(map(len, table.picture), int) > np.fromiter(map(len, picture), int)
-        picture[fuller], pictured[fuller] = table.picture[fuller], samples[-1]["sample"]
-    names, by_contig = [sample["sample"] for sample in samples], np.stack(ploidy, axis=1)
-    exposure = np.array([sample["fragments"] / max(sample["ploidy"][0], 1) for sample in samples])
-    shortness = np.maximum(1 - sites.length / np.median([sample["insert_size"] for sample in samples]), 0)
-    kinds, kind = np.unique(
-        [f"{absent:d}{name}" for absent, name in zip(sites.is_absence, sites.family, strict=True)], return_inverse=True
-    )
-    carried, tallies, done = np.zeros((len(kinds), len(names)), int), np.zeros((3, len(names)), int), []
+    sites = Sites.read(sites_folder)
+    calls, library = name_sites(sites.calls, sites.library, sites.built_library, classes, taxonomy)
+    details, pictures, pictured = _samples_and_pictures(files, calls)
+    samples = [own["summary"] | {"ploidy": own["ploidy"]} for own in details]
+    names = [sample["sample"] for sample in samples]
+    ploidy = np.array([Ploidy(*own["ploidy"]).of(sites.contigs) for own in details], np.int8).T
+    heterozygosities = np.array([own["heterozygosity"] for own in details])
+    numbers = {name: number for number, name in enumerate(sites.contigs)}
+    contig = np.array([numbers[call.allele.contig] for call in calls], np.int64)
+    tallies, counts, carriers = Tallies(calls, len(names)), [], []
 
-    def blocks(genotypes: pq.ParquetWriter) -> Iterator[tuple[Table, Table]]:
-        progress, step = Progress("Genotyping jointly", "sites", len(sites)), max(CELLS_PER_BLOCK // len(names), 1)
-        for first in range(0, max(len(sites), 1), step):
-            rows = slice(first, first + step)
-            cells = genotype_sites(
-                counts[rows], exposure, by_contig[sites.contig_number[rows]], sites.is_absence[rows], shortness[rows]
-            )
-            block = sites[rows].assign(**allele_counts(cells, len(names)))
-            done.append(block.assign(filter=np.where(block.carriers > 0, block.filter, "NoCarrier")))
-            passes = (block.filter == "PASS").repeat(len(names))
-            np.add.at(carried, kind[rows], (carries(cells) & passes).reshape(-1, len(names)))
-            unseen = (cells.supporting + cells.opposing == 0) & (cells.ploidy != 0)
-            tallied = [unseen, passes & (cells.genotype == 1), passes & (cells.genotype == 2)]
-            tallies[:] += np.reshape(tallied, (3, -1, len(names))).sum(axis=1)
-            genotypes.write_table(_long_table(block, cells, names))
-            yield done[-1], cells
-            progress.advance(len(block))
+    def blocks(genotypes: pq.ParquetWriter) -> Iterator[Block]:
+        progress = Progress("Genotyping jointly", "sites", len(calls))
+        for rows, likelihoods, verdicts in _read_blocks(files, len(calls)):
+            cells = genotype(likelihoods, verdicts, ploidy[contig[rows]], heterozygosities)
+            carriers.extend(carries(cells).sum(axis=1).tolist())
+            calls[rows] = [
+                own if n else replace(own, filter=NO_CARRIER)
+                for own, n in zip(calls[rows], carriers[rows], strict=True)
+            ]
+            counts.extend(allele_counts(cells))
+            block = Block(calls[rows], cells, counts[rows])
+            tallies.add(block)
+            genotypes.write_table(_long_table(block.calls, cells, names))
+            yield block
+            progress.advance(len(block.calls))
 
     with pq.ParquetWriter(folder / "genotypes.parquet", _SCHEMA, compression="zstd") as genotypes:
-        write_vcf(folder / "cohort.vcf.gz", names, about["contigs"], blocks(genotypes))
-    sites = Table.concat(done).assign(picture=picture, best_sample=pictured)
-    contig = np.array(list(about["contigs"]), object)[sites.contig_number]
-    write_table(folder / "sites.parquet", Table(contig=contig, **sites.columns), about)
+        write_vcf(folder / "cohort.vcf.gz", names, sites.contigs, blocks(genotypes))
+    more = {
+        "contig_number": pa.array(contig),
+        **{
+            name: pa.array([getattr(own, name) for own in counts], kind)
+            for name, kind in zip(AlleleCount._fields, (pa.int64(), pa.int64(), pa.float64()), strict=True)
+        },
+        "carriers": pa.array(carriers, pa.int64()),
+        "best_sample": pa.array(pictured, pa.string()),
+        "picture": pa.array(pictures, pa.binary()),
+    }
+    table = calls_to_arrow(calls).drop_columns(["forest_carrier", "forest_homozygous", "sure_strand", "sample"])
+    about = {"contigs": sites.contigs, "built_library": sites.built_library}
+    write_arrow(
+        folder / "sites.parquet", pa.table(dict(zip(table.column_names, table.columns, strict=True)) | more), about
+    )
     if library:
         write_library(folder / "library.fa", library)
-    _write_spectrum(folder / "spectrum.tsv", sites[(sites.allele_count > 0) & (sites.filter == "PASS")])
-    rows = (
-        [_kind(key[0] == "1"), key[1:] or "unknown", *row] for key, row in zip(kinds, carried.tolist(), strict=True)
-    )
-    write_rows(folder / "counts.tsv", [["kind", "family", *names], *rows])
-    absent = np.array([key[0] == "1" for key in kinds], bool)
-    totals = np.vstack([carried[~absent].sum(axis=0), carried[absent].sum(axis=0), tallies]).T.tolist()
-    for sample, total in zip(samples, totals, strict=True):
-        sample |= dict(zip(("insertions", "absences", "uncalled", "heterozygous", "homozygous"), total, strict=True))
+    tallies.write(folder, names)
+    samples = [sample | totals for sample, totals in zip(samples, tallies.by_sample(), strict=True)]
     (folder / "samples.json").write_text(json.dumps(samples, indent=1) + "\n")
-    log.info("%d sites pass among %d samples", (sites.filter == "PASS").sum(), len(names))
+    log.info("%d sites pass among %d samples", sum(call.filter == PASS for call in calls), len(names))
+
+
+def _samples_and_pictures(files: list[Path], calls: list[Call]) -> tuple[list[dict[str, Any]], Array, Array]:
+    """What each file says of its sample; and for each site the fullest sketch of its reads, and whose they are."""
+    pictures, pictured = np.full(len(calls), b"", object), np.array([call.sample for call in calls], object)
+    details, sizes = [], np.zeros(len(calls), int)
+    for path in files:
+        table, about = read_table(path, ["picture"])
+        details.append(about)
+        own_sizes = np.fromiter(map(len, table.picture), int)
+        fuller = own_sizes > sizes
+        pictures[fuller], pictured[fuller], sizes[fuller] = (
+            table.picture[fuller],
+            about["summary"]["sample"],
+            own_sizes[fuller],
+        )
+    return details, pictures, pictured
+
+
+def _read_blocks(files: list[Path], sites: int) -> Iterator[tuple[slice, Likelihoods, Verdicts]]:
+    """The rows of each block, and its tables by site and sample."""
+    step = max(CELLS_PER_BLOCK // len(files), 1)
+    names = [field.name for field in fields(Likelihoods)], [f"forest_{field.name}" for field in fields(Verdicts)]
+    held: dict[str, Array] = {}
+    for first in range(0, sites, step * BLOCKS_IN_MEMORY):
+        count = min(step * BLOCKS_IN_MEMORY, sites - first)
+        for sample, path in enumerate(files):
+            for name, column in read_table(path, names[0] + names[1])[0][first : first + count].columns.items():
+                if name not in held:
+                    held[name] = np.empty((len(files), count), column.dtype)
+                held[name][sample, :count] = column
+        for start in range(0, count, step):
+            stop = min(start + step, count)
+            likelihoods, verdicts = ([held[name][:, start:stop].T.copy() for name in own] for own in names)
+            yield slice(first + start, first + stop), Likelihoods(*likelihoods), Verdicts(*verdicts)
 
 
 _NAMES = pa.dictionary(pa.int32(), pa.string())
@@ -90,37 +125,22 @@ _SHARES = dict.fromkeys(("fraction", "low", "high"), pa.float32())
 _SCHEMA = pa.schema({"id": _NAMES, "sample": _NAMES, "genotype": pa.string()} | _NUMBERS | _SHARES, described({}))
 
 
-def _long_table(sites: Table, cells: Table, names: list[str]) -> pa.Table:
-    site, sample = np.divmod(np.arange(len(cells), dtype=np.int32), len(names))
-    unseen, individual = cells.supporting + cells.opposing == 0, cells.ploidy != POOL
+def _long_table(calls: list[Call], cells: Cells, names: list[str]) -> pa.Table:
+    site, sample = np.divmod(np.arange(cells.ploidy.size, dtype=np.int32), len(names))
+    unseen = (cells.supporting + cells.opposing == 0).ravel()
+    no_interval = unseen | (cells.ploidy != POOL).ravel()
     masks = {
-        "genotype_quality": cells.genotype == MISSING,
+        "genotype_quality": (cells.genotype == MISSING).ravel(),
         "fraction": unseen,
-        "low": unseen | individual,
-        "high": unseen | individual,
+        "low": no_interval,
+        "high": no_interval,
     }
     return pa.table(
         [
-            pa.DictionaryArray.from_arrays(site, pa.array(sites.id, pa.string())),
+            pa.DictionaryArray.from_arrays(site, pa.array([call.id for call in calls], pa.string())),
             pa.DictionaryArray.from_arrays(sample, names),
             genotype_texts(cells),
-            *(pa.array(cells.columns[name], mask=masks.get(name)) for name in (*_NUMBERS, *_SHARES)),
+            *(pa.array(getattr(cells, name).ravel(), mask=masks.get(name)) for name in (*_NUMBERS, *_SHARES)),
         ],
         schema=_SCHEMA,
-    )
-
-
-def _kind(is_absence: bool) -> str:
-    return "absence" if is_absence else "insertion"
-
-
-def _write_spectrum(path: Path, sites: Table) -> None:
-    keys = zip(
-        map(_kind, sites.is_absence),
-        (name or "unknown" for name in sites.family),
-        sites.allele_count.tolist(),
-        strict=True,
-    )
-    write_rows(
-        path, [["kind", "family", "allele_count", "sites"], *([*key, n] for key, n in sorted(Counter(keys).items()))]
     )

@@ -4,6 +4,7 @@ import numpy as np
 
 from saltus.formats.annotation import Copy
 from saltus.table import Array, Table
+from saltus.variant import Interval
 
 GAP = 20_000  # between contigs; wider than any window, so that none reaches into the next contig
 
@@ -14,6 +15,7 @@ class Axis:
         self.names = list(contigs)
         self.lengths = np.array(list(contigs.values()), np.int64)
         self.origins = np.cumsum(self.lengths + GAP) - self.lengths
+        self.origin_of = dict(zip(self.names, self.origins.tolist(), strict=True))
         self.size = int(self.origins[-1] + self.lengths[-1]) + GAP
 
     def place(self, contig: Array, position: Array) -> Array:
@@ -25,9 +27,18 @@ class Axis:
         contig = np.searchsorted(self.origins - GAP // 2, places, "right") - 1
         return contig, np.clip(places - self.origins[contig], 0, self.lengths[contig])
 
+    def interval(self, start: int, end: int, strand: int) -> Interval | None:
+        """A stretch of the axis on its contig; none if it starts at -1."""
+        if start < 0:
+            return None
+        (contig,), (first,) = self.locate(np.array([start]))
+        return Interval(
+            self.names[contig], int(first), int(min(end - self.origins[contig], self.lengths[contig])), strand
+        )
+
     def place_copies(self, copies: list[Copy], families: list[str]) -> Table:
         """Sorted by start. Copies on contigs that the axis lacks are left out."""
-        origin = dict(zip(self.names, self.origins.tolist(), strict=True))
+        origin = self.origin_of
         number = {name: index for index, name in enumerate(families)}
         rows = [
             (origin[c.contig] + c.start, origin[c.contig] + c.end, number[c.family], "-.+".index(c.strand) - 1)

@@ -15,9 +15,15 @@ class Genome:
     def __init__(self, reference: Path, axis: Axis) -> None:
         self.path, self.axis = reference, axis
         index = (line.split("\t") for line in Path(f"{reference}.fai").read_text().splitlines())
-        offsets = {name: int(offset) for name, _, offset, *_ in index}
-        self._offsets = np.array([offsets[name] for name in axis.names])
+        self._extents = {name: (int(offset), int(length)) for name, length, offset, *_ in index}
+        self._offsets = np.array([self._extents[name][0] for name in axis.names])
         self._bytes = np.asarray(np.memmap(reference, np.uint8, "r"))
+
+    def bases(self, contig: str, start: int, end: int) -> bytes:
+        """One stretch of any contig of the reference, with N where it overhangs."""
+        offset, length = self._extents[contig]
+        inside = self._bytes[offset + min(max(start, 0), length) : offset + min(max(end, 0), length)]
+        return (b"N" * min(-start, end - start) + inside.tobytes().translate(NORMALIZE)).ljust(end - start, b"N")
 
     def fetch(self, start: Array, end: Array) -> list[bytes]:
         """Each stretch, with N where it overhangs the contig that its middle is on."""

@@ -20,7 +20,7 @@ def find_links(signals: Table) -> Table:
 
     The piece is [piece_start, piece_end) of the signal at `batch` and `row` (-1 if that read is missing), and `flip`
     says that its reverse complement is what continues the reference's forward strand. The `target` is where the
-    aligner put the piece, or -1.
+    aligner put the piece, or -1. `concordant_size` is the length of the anchor's fragment if that is ordinary, or 0.
     """
     is_second = signals.flag & bam.SECOND > 0
     primary, names = _Primaries(signals, is_second), signals.fragment
@@ -47,6 +47,7 @@ def find_links(signals: Table) -> Table:
         fragment=anchors.fragment,
         name=names[links.anchor],
         faces_junction=(anchors.flag & bam.PAIRED > 0) & ((anchors.flag & bam.REVERSE > 0) == links.side),
+        concordant_size=np.where(anchors.discordant, 0, np.abs(anchors.tlen)).astype(np.int16),
         start=anchors.start,
         end=end,
         junction=junction,

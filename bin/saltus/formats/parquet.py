@@ -30,17 +30,26 @@ def described(about: dict[str, Any]) -> dict[str, str]:
 
 
 def write_table(path: Path, table: Table, about: dict[str, Any]) -> None:
-    arrow = to_arrow(table).replace_schema_metadata(described(about))
-    pq.write_table(arrow, path, compression="zstd", use_dictionary=False, write_statistics=False)
+    write_arrow(path, to_arrow(table), about)
+
+
+def write_arrow(path: Path, table: pa.Table, about: dict[str, Any]) -> None:
+    table = table.replace_schema_metadata(described(about))
+    pq.write_table(table, path, compression="zstd", use_dictionary=False, write_statistics=False)
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> tuple[Table, dict[str, Any]]:
+    arrow, about = read_arrow(path, columns)
+    return from_arrow(arrow), about
+
+
+def read_arrow(path: Path, columns: list[str] | None = None) -> tuple[pa.Table, dict[str, Any]]:
     with reading(path, "Give a Parquet file that Saltus wrote."), pq.ParquetFile(path) as file:
         arrow = file.read(columns, use_threads=False)
     about = json.loads((arrow.schema.metadata or {}).get(b"saltus", "{}"))
     if about.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{path} was not written by this or an earlier Saltus. Upgrade Saltus, or rebuild the file.")
-    return from_arrow(arrow), about
+    return arrow, about
 
 
 def write_tables(folder: Path, tables: dict[str, Table], about: dict[str, Any]) -> None:

@@ -1,76 +1,100 @@
 """A VCF of sites to genotype, from Saltus or from another caller."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
-
-import numpy as np
 
 from saltus.errors import InputError
 from saltus.formats.fasta import missing_contig
 from saltus.formats.text import read_lines
-from saltus.formats.vcf import INTERVAL_FIELDS, SEQUENCE_FIELDS, SITE_COLUMNS, new_ids
+from saltus.formats.vcf import parse_interval, parse_parts, parse_strand, parse_structure, site_order, with_ids
 from saltus.progress import log
-from saltus.table import Table
+from saltus.variant import PASS, Allele, Call, Ltr
 
 UNKNOWN_TSD = 25  # how far a junction may be from a position that another caller gave
 UNKNOWN_LENGTH = 1000
+MOST_UNCERTAINTY = 1000
 
 
-def read_sites(path: Path, contigs: dict[str, int]) -> Table:
+def read_sites(path: Path, contigs: dict[str, int]) -> list[Call]:
     """The passing insertions and deletions. Sample columns are ignored, as is the header, which is often wrong."""
-    numbers, rows, skipped = {name: number for number, name in enumerate(contigs)}, [], 0
+    calls, skipped = [], 0
     for number, line in enumerate(read_lines(path), 1):
         if line.strip() and not line.startswith("#"):
             try:
-                contig, position, name, base, allele, quality, verdict, info = line.rstrip().split("\t", 8)[:8]
-                site = _site(int(position), base, allele, dict(field.partition("=")[::2] for field in info.split(";")))
-                known = {"id": name, "quality": float("nan" if quality == "." else quality), "filter": "PASS"}
+                contig, position, name, base, alt, quality, verdict, text = line.rstrip().split("\t", 8)[:8]
+                info = dict(field.partition("=")[::2] for field in text.split(";"))
+                allele = _allele(contig, int(position), base, alt, info)
+                phred = float("nan" if quality == "." else quality)
             except ValueError as error:
                 raise InputError(
                     f"{path}, line {number} is not a VCF record ({error}). Give a VCF of sites."
                 ) from error
             if contig not in contigs:
                 raise InputError(f"{path}, line {number} has the contig {contig}, {missing_contig(contig, contigs)}")
-            if site and not 0 <= site["start"] <= site["end"] <= contigs[contig]:
+            if allele and not 0 <= allele.start <= allele.end <= contigs[contig]:
                 raise InputError(f"{path}, line {number} does not fit {contig}. Give sites on this reference.")
-            if site and verdict in ("PASS", ".", "NoCarrier"):
-                rows.append(tuple((site | known | {"contig_number": numbers[contig]})[key] for key in SITE_COLUMNS))
+            if allele and verdict in (PASS, ".", "NoCarrier"):
+                # Another caller's SOURCE may name anything.
+                allele = allele if allele.source and allele.source.contig in contigs else replace(allele, source=None)
+                calls.append(
+                    Call(allele, name, phred, PASS, info.get("METHODS", ""), unquote(info.get("SUPERFAMILY", "")))
+                )
             else:
                 skipped += 1
-    if not rows:
+    if not calls:
         raise InputError(f"{path} has no passing insertion or deletion. Give a VCF of sites.")
-    log.info("%s: %d sites; %d other records are filtered, or not insertions or deletions", path, len(rows), skipped)
-    sites = Table.from_rows(rows, **SITE_COLUMNS).sort("contig_number", "start", "end")
-    return sites if len(set(sites.id) - {"."}) == len(sites) else sites.assign(id=new_ids(sites))
+    log.info("%s: %d sites; %d other records are filtered, or not insertions or deletions", path, len(calls), skipped)
+    calls = [calls[number] for number in site_order(calls, contigs)]
+    return calls if len({call.id for call in calls} - {"."}) == len(calls) else with_ids(calls)
 
 
-def _site(position: int, base: str, allele: str, info: dict[str, str]) -> dict[str, Any] | None:
-    spelled = allele.isalpha() and min(len(base), len(allele)) == 1 and abs(len(allele) - len(base)) >= 50
-    is_absence = allele.startswith("<DEL") or (spelled and len(allele) == 1)
-    if not (is_absence or spelled or allele.startswith("<INS")):
+def _allele(contig: str, position: int, base: str, alt: str, info: dict[str, str]) -> Allele | None:
+    spelled = alt.isalpha() and min(len(base), len(alt)) == 1 and abs(len(alt) - len(base)) >= 50
+    is_absence = alt.startswith("<DEL") or (spelled and len(alt) == 1)
+    if not (is_absence or spelled or alt.startswith("<INS")):
         return None
+    ours = "METHODS" in info
+    own = info if ours else {}  # other callers give some of the same keys other meanings
     family, first, last, strand = [*info.get("MEINFO", "").split(","), "", "", ""][:4]
     duplicated = info["TSD"].upper() if re.fullmatch("[ACGTNacgtn]+", info.get("TSD", "")) else ""
-    length = abs(len(allele) - len(base) if spelled else int(re.sub(r"^\.?$", "0", info.get("SVLEN", ""))))
-    end = int(info.get("END", position + length)) if is_absence else position + len(duplicated)
-    ours = "METHODS" in info
-    sequences = {column: info.get(field, "") for column, field in (INTERVAL_FIELDS | SEQUENCE_FIELDS).items()}
-    return sequences | {
-        "start": position,
-        "end": end,
-        "is_absence": is_absence,
-        "family": unquote(family) or allele.strip("<>").partition(":ME:")[2],
-        "superfamily": unquote(info.get("SUPERFAMILY", "")),
-        "strand": {"+": 1, "-": -1}.get(strand, 0),
-        "te_start": int(first) - 1 if first.isdigit() else 0,
-        "te_end": int(last) if last.isdigit() else 0,
-        "length": end - position if is_absence else length if length > 1 else UNKNOWN_LENGTH,
-        "tsd": len(duplicated),
-        "tsd_sequence": duplicated,
-        "uncertainty": int(np.clip(-int(info.get("CIPOS", "0").partition(",")[0]), 0 if ours else UNKNOWN_TSD, 1000)),
-        "base": base[:1].upper(),
-        "methods": info.get("METHODS", ""),
-        "sequence": allele[1:].upper() if spelled and not is_absence else sequences["sequence"],
-    }
+    before, after = (abs(int(offset)) for offset in [*info.get("CIPOS", "0").split(","), "0"][:2])
+    uncertainty = min(max(before, 0 if ours else UNKNOWN_TSD), MOST_UNCERTAINTY)
+    length = abs(len(alt) - len(base) if spelled else int(re.sub(r"^\.?$", "0", info.get("SVLEN", ""))))
+    if is_absence:
+        tsd, end = 0, int(info.get("END", position + length))
+        length = end - position
+    else:
+        tsd = max(after - before, len(duplicated)) if ours else len(duplicated)
+        end = position + (tsd or int(own.get("TARGET_DEL", 0)))
+        length = length if length > 1 else UNKNOWN_LENGTH
+    shortest, longest = (length + int(offset) for offset in own["CILEN"].split(",")) if "CILEN" in own else (0, 0)
+    return Allele(
+        contig,
+        position,
+        end,
+        is_absence,
+        tsd,
+        homology=int(own.get("HOMLEN", 0)),
+        left_exact=not uncertainty,
+        right_exact=not uncertainty,
+        uncertainty=uncertainty,
+        base=base[:1].upper(),
+        tsd_sequence=duplicated * (not is_absence),
+        length=length,
+        shortest=shortest,
+        longest=longest,
+        sequence=(alt[1:] if spelled and not is_absence else info.get("SVINSSEQ", "")).upper(),
+        left_sequence=info.get("LEFT_SVINSSEQ", "").upper(),
+        right_sequence=info.get("RIGHT_SVINSSEQ", "").upper(),
+        family=unquote(family) or alt.strip("<>").partition(":ME:")[2],
+        strand=parse_strand(strand),
+        te_start=int(first) - 1 if first.isdigit() else 0,
+        te_end=int(last) if last.isdigit() else 0,
+        parts=parse_parts(own.get("MEPARTS", "")),
+        structure=parse_structure(own.get("STRUCTURE", "")),
+        ltr=Ltr(own.get("LTR", "")),
+        source=parse_interval(own.get("SOURCE", "")),
+        transduction=parse_interval(own.get("TRANSDUCTION", "")),
+    )

@@ -43,8 +43,8 @@ def cluster_anchors(links: Table, usable: Array, evidence: Evidence, settings: F
 
 def find_transpositions(
     evidence: Evidence, links: Table, genome: Genome, settings: FreeSettings
-) -> tuple[Table, Table, Table]:
-    """The candidates, the hits of their links, and their pieces for assembly."""
+) -> tuple[Table, Table]:
+    """The candidates, and the hits of their links."""
     sites, near = cluster_anchors(links, stable_links(links, settings), evidence, settings)
     # Fragments are in the order of their names' hashes, so the first ones are an even and repeatable sample.
     in_sample = np.arange(len(near)) - np.searchsorted(near.cluster, near.cluster) < MOST_PIECES
@@ -62,21 +62,8 @@ def find_transpositions(
     placed = sampled.target >= 0
     middle = (sites.source_start + sites.source_end) // 2
     sites = sites.assign(
-        number=sites.start << 8 | np.minimum(sites.end - sites.start, 255),  # the same in any shard
         distant_targets=groups.mean(np.abs(sampled.target - sampled.junction) >= settings.distant, placed),
         placed_pieces=groups.mean(placed, np.ones(len(sampled), bool)),
         source_distance=np.where(sites.source_start >= 0, np.minimum(np.abs(middle - sites.start), 50_000), -1),
     )
-    pieces = Table(
-        number=sites.number[sampled.site],
-        side=sampled.side,
-        # A clip's distance from the junction is known, and a mate's is not.
-        offset=np.where(
-            sampled.side == LEFT,
-            sampled.junction - sites.left[sampled.site],
-            sites.right[sampled.site] - sampled.junction,
-        ),
-        is_clip=sampled.is_clip,
-        sequence=links.sequence[sampled.link],
-    )
-    return sites[survives[LEFT::2] | survives[RIGHT::2]], hits[run_starts(hits.link)], pieces[sampled.batch >= 0]
+    return sites[survives[LEFT::2] | survives[RIGHT::2]], hits[run_starts(hits.link)]

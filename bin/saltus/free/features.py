@@ -20,10 +20,7 @@ def transposition_features(sites: Table, description: dict[str, Array]) -> tuple
     ratio = positive_to_negative(description["supporting"], description["opposing"])
     tail_on_right = description["tail_strand"] > 0
     return {
-        **{
-            name: sites.columns[name]
-            for name in ("number", "source_start", "source_end", "source_strand", "source_whole")
-        },
+        **{name: sites.columns[name] for name in ("source_start", "source_end", "source_strand", "source_whole")},
         "tail_edge": np.where(tail_on_right, sites.right_edge, sites.left_edge),
         "tail_forward": np.where(tail_on_right, sites.right_forward, sites.left_forward),
         "ratio": ratio,

@@ -15,13 +15,13 @@ from saltus.formats.fasta import write_fasta
 from saltus.formats.library import read_library
 from saltus.formats.text import write_rows
 from saltus.library.matcher import Matcher
+from saltus.library.termini import find_ltrs
 from saltus.ltr.candidates import Genome, read_candidates
 from saltus.ltr.families import family_consensus, find_families
 from saltus.ltr.lineages import COPIA
 from saltus.ltr.model import LineageModel
 from saltus.ltr.plot import plot_counts
 from saltus.ltr.screen import Screened, screen
-from saltus.ltr.termini import find_ltrs
 from saltus.parallel import ordered_map
 from saltus.progress import Progress, log
 

@@ -1,166 +1,153 @@
-"""From feature tables to filtered, genotyped calls."""
+"""From a sample's feature tables to its calls: each event once, with its allele resolved."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from saltus.calling.alleles import ABSENCE_ADVANTAGE, allele_fraction
-from saltus.calling.forest import Forest, genotypes
-from saltus.calling.insertions import count_alleles
-from saltus.evidence.axis import Axis
+from saltus.alleles.neighbours import split_neighbours
+from saltus.alleles.pieces import Piece, gather_pieces
+from saltus.alleles.resolve import SHORTEST_INSERTION, Resolver
+from saltus.alleles.splicing import JITTER, find_introns, spliced
+from saltus.alleles.stored import Resolved
+from saltus.calling.copies import Copies
+from saltus.calling.forest import Forest
+from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
-from saltus.formats.fasta import write_fasta
-from saltus.formats.genotypes import MISSING
-from saltus.formats.mcclintock import write_bed
+from saltus.evidence.store import Evidence
 from saltus.formats.ploidy import POOL, Ploidy
-from saltus.formats.vcf import INSERT_COLUMNS, inserted_sequences, new_ids, write_vcf
-from saltus.free.inserts import describe_inserts
+from saltus.formats.vcf import site_order
+from saltus.free.transduction import TailedInsertion, find_transductions
+from saltus.genotyping.sample import stretches
 from saltus.library.reference import Reference
-from saltus.progress import log
+from saltus.parallel import forked_map
+from saltus.progress import Progress
+from saltus.sample import events
 from saltus.sample.candidates import KINDS
-from saltus.sample.features import PREFIX, Features
+from saltus.sample.features import Features
+from saltus.sample.halves import join_halves
+from saltus.sample.verdicts import LEAST_REPORTED, Candidate, judge
 from saltus.settings import FreeSettings
-from saltus.table import Array, Table, between
+from saltus.variant import LOW_QUALITY, PASS, Interval
 
-LEAST_REPORTED = 0.1  # probability below which a candidate is left out of the VCF
-SAME_SITE = 100
-EDGE_SLACK = 20
-FARTHEST_HALVES = 400
-SURE = 1e-9
+FIVE_PRIME = 150  # bases of an insertion's start that are sought before a transduced stretch
 
 
 def call(
     features: Features,
+    evidence: Evidence,
     forests: dict[str, Forest],
     reference: Reference,
     ploidy: Ploidy,
     settings: FreeSettings,
     workdir: Path,
     threads: int,
-) -> Table:
-    """Calls of all kinds in the order of the contigs, each event once."""
-    copies = np.array(ploidy.of(features.contigs), np.int8)
-    calls = {kind: _judge(kind, features, forests[kind], copies, settings) for kind in KINDS if kind in features.tables}
-    if "transpositions" in calls:
-        genome = Genome(reference.genome, Axis(features.contigs))
-        free = calls["transpositions"]
-        vacated = (free.filter == "PASS") & _at_edges(free, calls["absences"][calls["absences"].filter == "PASS"])
-        free = free.assign(filter=np.where(vacated, "Duplicate", free.filter))
-        passing = describe_inserts(free[free.filter == "PASS"], features.tables["pieces"], genome, workdir, threads)
-        passing = passing.assign(filter=np.where(passing.too_short, "Short", passing.filter))
-        calls["transpositions"] = Table.concat([free[free.filter != "PASS"], passing])
-    if "insertions" in calls and "transpositions" in calls:
-        calls["insertions"], calls["transpositions"] = merge_methods(calls["insertions"], calls["transpositions"])
-    calls = {kind: part if kind == "absences" else count_alleles(part) for kind, part in calls.items()}
-    absences = calls["absences"]
-    calls["absences"] = absences.assign(**allele_fraction(absences.supporting, absences.opposing, ABSENCE_ADVANTAGE))
-    shared = calls["absences"].columns
-    joined = Table.concat(Table(**{name: part.columns[name] for name in shared}) for part in calls.values())
-    joined = joined.sort("contig_number", "start", "end")
-    return joined.assign(id=new_ids(joined), genotype=np.where(joined.ploidy == POOL, MISSING, joined.genotype))
+) -> list[Resolved]:
+    """In the order of the contigs."""
+    genome = Genome(reference.genome, evidence.axis)
+    ploidy_of = dict(zip(features.contigs, ploidy.of(features.contigs), strict=True))
+    families = list(dict.fromkeys(copy.family for copy in reference.copies))
+    copies = Copies(evidence.axis.place_copies(reference.copies, families))
+    found: dict[str, list[Candidate]] = {}
+    for kind in KINDS:
+        judged = judge(kind, features, forests[kind]) if kind in features.tables else []
+        judged = [own for own in judged if ploidy_of[own.allele.contig]]
+        if kind != "absences":
+            judged = join_halves(judged, evidence, genome, copies)
+        reported = [own for own in judged if own.call.forest_carrier >= LEAST_REPORTED]
+        found[kind] = [_filtered(own, ploidy_of[own.allele.contig], settings) for own in reported]
+
+    absences = events.one_for_each_absence(found["absences"], genome)
+    library, free = (events.one_for_each_site(found[kind], genome) for kind in ("insertions", "transpositions"))
+    insertions = events.merge_methods(library, events.without_vacated(free, absences), genome)
+    insertions = events.one_among_twins(events.one_across_origins(insertions, features.contigs), genome)
+
+    resolved = _resolve(insertions, evidence, Resolver(reference, genome), threads)
+    insertions = _with_transductions([candidate for candidate, _ in resolved], genome, workdir, threads)
+    candidates = _with_splicing(insertions + absences, evidence)
+    pieces = [own for _, own in resolved] + [[] for _ in absences]
+    calls = [
+        Resolved(replace(own.call, sample=features.sample), reads)
+        for own, reads in zip(candidates, pieces, strict=True)
+    ]
+    return [calls[number] for number in site_order([own.call for own in calls], features.contigs)]
 
 
-def _judge(kind: str, features: Features, forest: Forest, ploidy: Array, settings: FreeSettings) -> Table:
-    table = features.tables[kind]
-    order = {name: number for number, name in enumerate(features.contigs)}
-    contig = np.array([order[name] for name in table.contig], np.int64)
-    probabilities = forest.predict(table)
-    haploid = ploidy[contig] == 1
-    probabilities[haploid] = probabilities[haploid] @ np.eye(3)[[0, 2, 2]]
-    probabilities = np.maximum(probabilities, SURE)
-    phred = -10 * np.log10(probabilities)
-    genotype = genotypes(probabilities)
-    wrong = 1 - probabilities[np.arange(len(table)), genotype]
-    calls = Table(
-        **{name: column for name, column in table.columns.items() if not name.startswith(PREFIX)},
-        **{name: np.full(len(table), "", object) for name in (*INSERT_COLUMNS, "superfamily")},
-        is_absence=np.full(len(table), kind == "absences"),
-        methods=np.full(len(table), "free" if kind == "transpositions" else "library", object),
-        contig_number=contig,
-        sure_strand=table.columns.get("x_strand_agreement", np.ones(len(table))) >= 0.9,
-        ploidy=ploidy[contig],
-        probability=1 - probabilities[:, 0],
-        quality=phred[:, 0],
-        genotype=genotype,
-        genotype_quality=np.rint(-10 * np.log10(np.maximum(wrong, SURE))).astype(int),
-        likelihoods=np.rint(phred - phred.min(axis=1, keepdims=True)).astype(int),
-        rank=1 - probabilities[:, 0] + 0.03 * np.log(table.x_strength),
-    )
-    calls = calls[(calls.probability >= LEAST_REPORTED) & (calls.ploidy != 0)].sort("contig_number", "start", "end")
-    reasons = {"LowQual": calls.genotype == 0}
-    if kind == "transpositions":
-        reasons["LowRatio"] = (calls.ratio < settings.min_ratio) & (calls.ploidy != POOL)
-        # One junction that leads nowhere known could belong to any kind of rearrangement.
-        reasons["Breakend"] = (calls.weaker_side < 2) & (calls.source_start < 0) & (calls.tail_strand == 0)
-    reasons["Duplicate"] = _outranked(calls, ~np.any(list(reasons.values()), axis=0), kind)
-    return calls.assign(filter=np.select(list(reasons.values()), list(reasons), "PASS").astype(object))
+def _filtered(candidate: Candidate, ploidy: int, settings: FreeSettings) -> Candidate:
+    if candidate.call.forest_carrier < 0.5:
+        return candidate.filtered(LOW_QUALITY)
+    if candidate.ratio < settings.min_ratio and ploidy != POOL:
+        return candidate.filtered("LowRatio")
+    # One junction that leads nowhere known could belong to any kind of rearrangement.
+    one_sided = min(candidate.left_support, candidate.right_support) < 2
+    if candidate.call.methods == "free" and one_sided and not (candidate.allele.source or candidate.tail_strand):
+        return candidate.filtered("Breakend")
+    return candidate
 
 
-def _at_edges(calls: Table, absences: Table) -> Array:
-    """The site that an element was cut out of has two new junctions, but nothing was inserted there."""
-    origins = absences.contig_number << 40
-    edges = np.sort(np.concatenate([origins | absences.start, origins | absences.end]))
-    start = calls.contig_number << 40 | calls.start
-    return np.isin(np.arange(len(calls)), between(edges, start - EDGE_SLACK, start + EDGE_SLACK)[0])
+def _resolve(
+    insertions: list[Candidate], evidence: Evidence, resolver: Resolver, threads: int
+) -> list[tuple[Candidate, list[Piece]]]:
+    genome, origins = resolver.genome, evidence.axis.origin_of
+
+    def resolve_stretch(rows: list[int]) -> list[tuple[Candidate, list[Piece]]]:
+        own = [insertions[row] for row in rows]
+        reach = evidence.summary.longest_insert + max(candidate.allele.uncertainty for candidate in own)
+        places = [origins[c.allele.contig] + edge for c in own for edge in (c.allele.start, c.allele.end)]
+        links = evidence.links(min(places) - reach, max(places) + reach)
+        resolved = []
+        for candidate in own:
+            alleles = split_neighbours(candidate.allele, links, genome)
+            if len(alleles) > 1:  # the forest judged the two together
+                candidate = replace(candidate, call=replace(candidate.call, forest_homozygous=0.5))
+            for allele in alleles:
+                pieces = gather_pieces(allele, links, evidence, genome)
+                resolved.append((_unless_short(candidate.with_allele(resolver.resolve(allele, pieces))), pieces))
+        return resolved
+
+    progress, resolved = Progress("Resolving insertions", "insertions", len(insertions)), []
+    parts = list(stretches([own.allele for own in insertions], evidence))
+    for part in forked_map(resolve_stretch, parts, threads if len(parts) > 2 else 1):
+        resolved += part
+        progress.advance(len(part))
+    return resolved
 
 
-def merge_methods(library: Table, free: Table) -> tuple[Table, Table]:
-    """Where both methods have a site, the library's record stands for it, unless only the free one passes."""
-    pairs = _same_insertions(library, free)
-    library_passes, free_passes = library.filter[pairs.first] == "PASS", free.filter[pairs.second] == "PASS"
-    agreed = pairs[library_passes & free_passes]
-    columns = {name: library.columns[name].copy() for name in (*INSERT_COLUMNS, "methods", "length")}
-    for name in INSERT_COLUMNS:
-        columns[name][agreed.first] = free.columns[name][agreed.second]
-    columns["methods"][agreed.first] = "library,free"
-    assembled = agreed[free.sequence[agreed.second].astype(bool)]
-    columns["length"][assembled.first] = free.length[assembled.second]
-    only_free = free_passes & ~library_passes
-    return (
-        library.assign(**columns)[~np.isin(np.arange(len(library)), pairs.first[only_free])],
-        free[
-            ~np.isin(np.arange(len(free)), pairs.second[library_passes])
-            & ~np.isin(np.arange(len(free)), pairs.second[~free_passes])
-        ],
-    )
+def _unless_short(candidate: Candidate) -> Candidate:
+    is_short = 0 < len(candidate.allele.sequence) < SHORTEST_INSERTION
+    return candidate.filtered("Short") if is_short and candidate.call.filter == PASS else candidate
 
 
-def _same_insertions(calls: Table, others: Table) -> Table:
-    """The rows (`first` of `calls`, `second` of `others`) that describe one event, the closest pairs last."""
-    start, other_start = calls.contig_number << 40 | calls.start, others.contig_number << 40 | others.start
-    order = np.argsort(other_start, kind="stable")
-    first, rank = between(other_start[order], start - 1000, start + 1000)
-    one, other = calls[first], others[order[rank]]
-    gap = np.maximum(one.start, other.start) - np.minimum(one.end, other.end)
-    unsure = one.uncertainty + other.uncertainty
-    # The two junctions of one insertion can lie apart, where target sequence was lost or is repeated.
-    halves = (unsure > 0) & ((one.family == other.family) | (other.family == ""))
-    same = gap <= np.maximum(SAME_SITE + unsure, np.where(halves, FARTHEST_HALVES, 0))
-    return Table(first=first, second=order[rank], closeness=-gap)[same].sort("closeness")
+def _with_transductions(insertions: list[Candidate], genome: Genome, workdir: Path, threads: int) -> list[Candidate]:
+    tailed = {}
+    for number, own in enumerate(insertions):
+        if own.call.filter == PASS and own.tail_strand and own.tail_edge >= 0:
+            start = own.allele.left_end if own.tail_strand > 0 else reverse_complement(own.allele.right_end)
+            tailed[number] = TailedInsertion(start[:FIVE_PRIME], own.tail_edge, own.tail_forward)
+    found = find_transductions(tailed, genome, workdir, threads)
+    return [
+        own.with_allele(replace(own.allele, transduction=found[number])) if number in found else own
+        for number, own in enumerate(insertions)
+    ]
 
 
-def _outranked(calls: Table, passing: Array, kind: str) -> Array:
-    """True where a better call describes the same event."""
-    if kind == "absences":
-        start, end = calls.contig_number << 40 | calls.start, calls.contig_number << 40 | calls.end
-        first, second = between(start, start, end)
-        shared = np.minimum(end[first], end[second]) - start[second]
-        # A copy nested in a missing one is missing too, but the event is the outer one.
-        pairs = Table(first=first, second=second)[shared > np.minimum(calls.length[first], calls.length[second]) / 2]
-    else:
-        pairs = _same_insertions(calls, calls)
-    first, second = pairs.first, pairs.second
-    same = (first < second) & passing[first] & passing[second]
-    outranked = np.zeros(len(calls), bool)
-    outranked[np.where(calls.rank[first] >= calls.rank[second], second, first)[same]] = True
-    return outranked
+def _with_splicing(candidates: list[Candidate], evidence: Evidence) -> list[Candidate]:
+    """Take the introns out of each processed pseudogene. Its reads at their edges are no events of their own."""
+    result, edges = list(candidates), set()
+    for number, own in enumerate(candidates):
+        source = own.allele.source
+        if own.call.filter == PASS and own.tail_strand and source and not own.allele.family:
+            if introns := find_introns(source, evidence):
+                result[number] = own.with_allele(spliced(own.allele, introns))
+                edges |= _edges([source, *introns])
+    return [
+        own.filtered(events.DUPLICATE)
+        if (own.allele.contig, own.allele.start) in edges and own.call.filter == PASS
+        else own
+        for own in result
+    ]
 
 
-def write_calls(features: Features, calls: Table, stem: Path) -> None:
-    passed = calls[calls.filter == "PASS"]
-    write_vcf(Path(f"{stem}.vcf.gz"), [features.sample], features.contigs, [(calls, calls)])
-    write_bed(Path(f"{stem}.bed"), features.sample, features.contigs, passed, features.tables["copies"])
-    if "transpositions" in features.tables:
-        write_fasta(Path(f"{stem}.insertions.fa"), inserted_sequences(passed))
-    absences = int(passed.is_absence.sum())
-    log.info("%s: %d insertions, %d missing reference TEs", features.sample, len(passed) - absences, absences)
+def _edges(stretches: list[Interval]) -> set[tuple[str, int]]:
+    shifts = np.arange(-JITTER, JITTER + 1).tolist()
+    return {(own.contig, edge + shift) for own in stretches for edge in (own.start, own.end) for shift in shifts}

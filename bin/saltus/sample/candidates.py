@@ -29,7 +29,7 @@ def find_candidates(
     elements: Table,
     free: FreeSettings | None,
 ) -> dict[str, Table]:
-    """The sites of each kind that is sought, each method's hits, and the free method's pieces."""
+    """The sites of each kind that is sought, and each method's hits."""
     summary = evidence.summary
     reach = summary.longest_insert
     hits = library_hits(links, matcher, copies) if matcher else new_hits(np.array([]))
@@ -40,7 +40,7 @@ def find_candidates(
         near = fitting_links(sites, links_near(links, hits, sites, reach))
         tables["insertions"] = _with_rivals(sites.assign(family=choose_family(sites, near, hits)), reach)
     if free:
-        sites, tables["free_hits"], tables["pieces"] = find_transpositions(evidence, links, genome, free)
+        sites, tables["free_hits"] = find_transpositions(evidence, links, genome, free)
         tables["transpositions"] = _with_rivals(sites, reach)
     return tables
 

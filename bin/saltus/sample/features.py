@@ -33,7 +33,7 @@ TWIN_WORD = 40
 class Features:
     sample: str
     contigs: dict[str, int]
-    # By kind. Also "copies", the reference's copies with the depth around each, and the free method's "pieces".
+    # By kind. Also "copies", the reference's copies with the depth around each.
     tables: dict[str, Table]
 
     def write(self, folder: Path) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from saltus.alleles.stored import Resolved
 from saltus.calling.forest import Forest, load_model, shipped_model
 from saltus.errors import Problems
 from saltus.evidence.store import Evidence
@@ -10,13 +11,13 @@ from saltus.files import new_folder, scratch, staged
 from saltus.formats.library import read_tes
 from saltus.formats.ploidy import Ploidy, parse_ploidy
 from saltus.library.reference import Reference
-from saltus.sample.calls import call, write_calls
+from saltus.sample.calls import call
 from saltus.sample.features import Features
 from saltus.sample.inputs import SampleFiles, check_inputs
 from saltus.sample.link import collect_evidence
+from saltus.sample.results import write_results
 from saltus.sample.shards import gather_shards, work_shard
 from saltus.settings import FreeSettings, Method, choose_method
-from saltus.table import Table
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,10 @@ class Caller:
             [work_shard(evidence, self.reference, self.free, self.job.threads)], evidence, self.reference.genome
         )
 
-    def call(self, evidence: Evidence, ploidy: Ploidy, folder: Path) -> Table:
-        features, job = self.features(evidence), self.job
-        calls = call(features, self.forests, self.reference, ploidy, job.settings, self.workdir, job.threads)
-        write_calls(features, calls, folder / features.sample)
+    def call(self, evidence: Evidence, ploidy: Ploidy, folder: Path) -> list[Resolved]:
+        features, job, reference = self.features(evidence), self.job, self.reference
+        calls = call(features, evidence, self.forests, reference, ploidy, job.settings, self.workdir, job.threads)
+        write_results(calls, evidence, reference, ploidy, folder / features.sample, job.threads)
         return calls
 
 

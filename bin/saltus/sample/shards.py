@@ -74,10 +74,7 @@ def work_shard(
         links = evidence.links(start - margin, max(end, nearby.end.max(initial=0)) + margin)
         found = find_candidates(evidence, links, genome, matcher, copies, nearby, free)
         found |= {kind: own(found[kind], start, end) for kind in KINDS if kind in found}
-        tables = describe_candidates(evidence, links, found, copies) | {"copies": own(copies.table, start, end)}
-        if free:
-            tables["pieces"] = found["pieces"][np.isin(found["pieces"].number, found["transpositions"].number)]
-        return tables
+        return describe_candidates(evidence, links, found, copies) | {"copies": own(copies.table, start, end)}
 
     stretches = list(pairwise(cut_genome(evidence, shard, shards, threads)))
     progress, parts = Progress("Finding candidates", "stretches", len(stretches)), []

@@ -1,0 +1,214 @@
+"""Rival explanations of an insertion as a copy of a template, each with its length and its log odds.
+
+What lies between the innermost blocks of the two ends is taken to be as in the template. So a truncation, an internal
+deletion or an inversion counts wherever the reads reach it, and a repeat in the template gives one rival for each copy.
+"""
+
+from itertools import product
+from math import log
+from typing import NamedTuple
+
+import edlib
+
+from saltus.alleles.assemble import End
+from saltus.alleles.chains import JUMP_COST, LONGEST_INDEL, Block, Chain, chain_ends
+from saltus.alleles.templates import LONGEST_ELEMENT, Template
+from saltus.dna import reverse_complement
+from saltus.library.termini import find_ltrs
+from saltus.variant import Part
+
+NEAR_TERMINUS = 25  # an element's end may be ragged by so much
+TRUNCATION_COST = 2.0  # for each end that is not the template's own
+MOST_CHAINS = 8
+CONTENDING = 60  # a chain that scores this much less than its end's best one is no rival
+SHORTEST_OVERLAP, MOST_OVERLAP_EDITS = 30, 0.12
+CONFLICT_COST = 40  # for ends that differ where a length makes them overlap; one may be misassembled
+UNSEEN_END_COST = 12
+
+
+class Explanation(NamedTuple):
+    template: Template
+    score: float
+    length: int  # between the flanks
+    parts: tuple[Part, ...]  # of the template, from left to right
+    shortest: int  # the lengths that this explanation itself allows
+    longest: int
+    unexplained: int = 0  # assembled bases beyond the innermost blocks, which may hide anything
+
+
+def explain_ends(left: End, right: End, templates: list[Template]) -> list[Explanation]:
+    """The best first."""
+    found = []
+    for template, (from_left, from_right) in zip(templates, chain_ends([left, right], templates), strict=True):
+        from_left, from_right = _contenders(from_left), _contenders(from_right)
+        options = [_joined(template, *pair, left, right) for pair in product(from_left, from_right)]
+        if template.family:
+            options += [_one_sided(template, chain, left, right, 1) for chain in from_left]
+            options += [_one_sided(template, chain, right, left, -1) for chain in from_right]
+        found += [option for option in options if option]
+    return sorted(found, key=lambda explanation: -explanation.score)
+
+
+def explain_sequence(sequence: bytes, templates: list[Template]) -> list[Explanation]:
+    """For an insertion that is known in full. The best first."""
+    found = []
+    for template, (chains,) in zip(templates, chain_ends([End(b"", sequence, [])], templates), strict=True):
+        for chain in _contenders(chains):
+            parts = _parts(template, chain.blocks, len(sequence))
+            score = chain.score + _prior(template, parts, len(sequence))
+            found.append(Explanation(template, score, len(sequence), parts, len(sequence), len(sequence)))
+    return sorted(found, key=lambda explanation: -explanation.score)
+
+
+def _contenders(chains: list[Chain]) -> list[Chain]:
+    ranked = sorted(chains, key=lambda chain: -chain.score)[:MOST_CHAINS]
+    return [chain for chain in ranked if chain.score >= ranked[0].score - CONTENDING]
+
+
+def _joined(template: Template, onward: Chain, backward: Chain, left: End, right: End) -> Explanation | None:
+    size = len(template.sequence)
+    inner_left, inner_right = onward.blocks[-1], backward.blocks[-1]
+    score = onward.score + backward.score
+    if inner_left.strand == inner_right.strand:
+        return _twin_primed(template, onward, backward, score - JUMP_COST)
+    length = size - inner_left.diagonal - inner_right.diagonal
+    leeway = 2 * (inner_left.spread + inner_right.spread)
+    reached = max(inner_left.end, inner_right.end)
+    if (
+        not reached - LONGEST_INDEL - 2 * leeway
+        <= length
+        <= max(size if template.family else 0, LONGEST_ELEMENT) + reached
+    ):
+        return None
+    length = max(length, reached - LONGEST_INDEL, 1)
+    if not leeway and _conflict(left.contig, right.contig, length):
+        score -= CONFLICT_COST
+    blocks = (*onward.blocks, *(_from_left(block, size, length) for block in reversed(backward.blocks)))
+    parts = _parts(template, blocks, length)
+    unexplained = max(len(left.contig) - inner_left.end, len(right.contig) - inner_right.end, 0)
+    return Explanation(
+        template, score + _prior(template, parts, length), length, parts, length - leeway, length + leeway, unexplained
+    )
+
+
+def _twin_primed(template: Template, onward: Chain, backward: Chain, score: float) -> Explanation | None:
+    """Both ends run toward the template's start. The inverted 5' end meets the rest of the copy at its own junction."""
+    size = len(template.sequence)
+    if template.family and onward.blocks[-1].strand > 0:
+        return None
+    three_prime, inverted = sorted((onward.blocks[-1], backward.blocks[-1]), key=lambda block: block.diagonal)
+    upright = inverted.diagonal - three_prime.diagonal
+    room = min(size - inverted.diagonal, LONGEST_ELEMENT)
+    if not three_prime.end - LONGEST_INDEL <= upright <= LONGEST_ELEMENT or room < inverted.end:
+        return None
+    # No read shows where the inverted part stops. Such parts are mostly short.
+    turned = min(2 * inverted.end, (inverted.end + room) // 2)
+    length = upright + turned
+    ends = [(onward, 1), (backward, -1)]
+    blocks: list[Block] = []
+    for chain, direction in ends:
+        last = chain.blocks[-1]
+        own = (*chain.blocks[:-1], last._replace(end=turned if last is inverted else upright))
+        blocks += own if direction > 0 else [_from_left(block, size, length) for block in reversed(own)]
+    parts = _parts(template, tuple(blocks), length)
+    return Explanation(template, score, length, parts, upright + inverted.end, upright + room)
+
+
+def _one_sided(template: Template, chain: Chain, own: End, other: End, direction: int) -> Explanation | None:
+    """The other end shows nothing of the template, so the copy may stop anywhere. It is likeliest to be complete."""
+    size, last = len(template.sequence), chain.blocks[-1]
+    length = size - last.diagonal + len(other.contig)
+    if length < len(own.contig) - LONGEST_INDEL:
+        return None
+    blocks = (*chain.blocks[:-1], last._replace(end=size - last.diagonal))
+    if direction < 0:
+        blocks = tuple(_from_left(block, size, length) for block in reversed(blocks))
+    parts = _parts(template, blocks, length)
+    score = chain.score + _prior(template, parts, length) - UNSEEN_END_COST
+    shortest = max(last.end, len(own.contig))
+    return Explanation(template, score, length, parts, shortest, length + 2 * last.spread, len(other.contig))
+
+
+def _from_left(block: Block, template_size: int, length: int) -> Block:
+    """A block of the right end, as the left end would have it in an insertion of this length."""
+    diagonal = template_size - length - block.diagonal
+    return Block(length - block.end, length - block.start, -block.strand, diagonal, block.score, block.spread)
+
+
+def _parts(template: Template, blocks: tuple[Block, ...], length: int) -> tuple[Part, ...]:
+    """Blocks that are in line make one part. The outer parts take in the bases that mismatches kept from their blocks."""
+    size = len(template.sequence)
+    spans: list[list[int]] = []  # start, end, strand and the last diagonal, all on that strand of the template
+    for block in blocks:
+        start, end = block.start + block.diagonal, block.end + block.diagonal
+        leeway = LONGEST_INDEL + 3 * block.spread
+        if spans and spans[-1][2] == block.strand and abs(block.diagonal - spans[-1][3]) <= leeway:
+            spans[-1][1], spans[-1][3] = max(spans[-1][1], end), block.diagonal
+        else:
+            spans.append([start, end, block.strand, block.diagonal])
+    first, last = blocks[0], blocks[-1]
+    if first.spread or first.start <= NEAR_TERMINUS:
+        spans[0][0] = first.diagonal
+    if last.spread or length - last.end <= NEAR_TERMINUS:
+        spans[-1][1] = length + last.diagonal
+    # Loose mates place an end only roughly, and most copies end where the template does.
+    if template.family and spans[0][0] <= 2 * first.spread:
+        spans[0][0] = 0
+    if template.family and size - spans[-1][1] <= 2 * last.spread:
+        spans[-1][1] = size
+    clipped = [(max(start, 0), min(end, size), strand) for start, end, strand, _ in spans]
+    return tuple(
+        Part(start, end, 1) if strand > 0 else Part(size - end, size - start, -1) for start, end, strand in clipped
+    )
+
+
+def missing_ends(template: Template, parts: tuple[Part, ...]) -> int:
+    """How many of the consensus's two ends the parts lack."""
+    first, last = template.body
+    lacks_start = min(part.start for part in parts) > first + NEAR_TERMINUS
+    lacks_end = max(part.end for part in parts) < last - NEAR_TERMINUS
+    return lacks_start + lacks_end
+
+
+def is_solo(template: Template, parts: tuple[Part, ...]) -> bool:
+    if len(parts) > 1 or not template.ltr_length:
+        return False
+    start, end, _ = parts[0]
+    return missing_ends(template, parts) == 1 and abs(end - start - template.ltr_length) <= NEAR_TERMINUS
+
+
+def _prior(template: Template, parts: tuple[Part, ...], length: int) -> float:
+    """Log odds against a complete copy. Any given length of a truncated one is the less likely the longer it is."""
+    if is_solo(template, parts):
+        return template.solo_log_odds
+    missing = missing_ends(template, parts) if template.family else _starts_inside_repeat(template, parts)
+    return -missing * (TRUNCATION_COST + log(max(length, 100) / 100))
+
+
+def _starts_inside_repeat(template: Template, parts: tuple[Part, ...]) -> bool:
+    """A stretch of the reference has no ends to go by, unless it is a whole LTR element: then both are its own."""
+    if len(parts) > 1:
+        return True
+    start, end, _ = parts[0]
+    ltrs = find_ltrs(template.sequence[start:end])
+    if not ltrs:
+        return True
+    # Had the copy been cut inside an LTR, the repeat would go on beyond it.
+    beyond = [(start - 40, start + ltrs[1] - 40), (end, start + ltrs[0])]
+    return any(
+        edlib.align(template.sequence[max(one, 0) : one + 40], template.sequence[other : other + 40], k=8)[
+            "editDistance"
+        ]
+        >= 0
+        for one, other in beyond
+    )
+
+
+def _conflict(onward: bytes, backward: bytes, length: int) -> bool:
+    """Whether the two contigs differ where they would overlap in an insertion of this length."""
+    first, stop = max(length - len(backward), 0), min(len(onward), length)
+    if stop - first < SHORTEST_OVERLAP + LONGEST_INDEL:
+        return False
+    middle = onward[first + LONGEST_INDEL // 2 : stop - LONGEST_INDEL // 2]
+    other = reverse_complement(backward[length - stop : length - first])
+    return edlib.align(middle, other, "HW", k=round(MOST_OVERLAP_EDITS * len(middle)))["editDistance"] < 0

@@ -1,0 +1,59 @@
+"""One sample's likelihoods at all of the cohort's sites."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from saltus.alleles.stored import read_calls
+from saltus.alleles.templates import library_templates
+from saltus.cohort.reads import write_evidence_bam
+from saltus.cohort.sites import Sites
+from saltus.cohort.variants import Codes
+from saltus.evidence.genome import Genome
+from saltus.evidence.store import Evidence
+from saltus.formats.parquet import write_table
+from saltus.formats.ploidy import Ploidy
+from saltus.genotyping.genotypes import Verdicts, heterozygosity
+from saltus.genotyping.likelihoods import Likelihoods
+from saltus.genotyping.sample import weigh_alleles
+from saltus.library.reference import Reference
+from saltus.table import Table
+from saltus.variant import PASS
+
+
+def weigh_sample(
+    evidence: Evidence,
+    sites_folder: Path,
+    reference: Reference,
+    ploidy: Ploidy,
+    own_calls: Path | None,
+    counts: Path,
+    reads: Path,
+    threads: int,
+) -> None:
+    """Write the `counts`, a row for each site, and the supporting `reads` as an indexed BAM.
+
+    Where the sample made a call itself, its reads are weighed against its own form of the allele, as in its own VCF.
+    """
+    sites, summary = Sites.read(sites_folder), evidence.summary
+    calls = list(sites.calls)
+    if own_calls:
+        own = read_calls(own_calls)[0]
+        for site, row in sites.members.best_calls(Codes(list(sites.contigs), []).read(own_calls, 0)).items():
+            calls[site] = replace(own[row], filter=calls[site].filter)
+    genome = Genome(reference.genome, evidence.axis)
+    weighed = weigh_alleles(calls, evidence, genome, library_templates(sites.library, []), threads)
+    likelihoods = Likelihoods.of([own.likelihood for own in weighed])
+    pictures = [
+        own.sketch * (site.sample in (summary.sample, "")) for own, site in zip(weighed, sites.calls, strict=True)
+    ]
+    verdicts = {f"forest_{name}": column for name, column in Verdicts.of(calls).columns.items()}
+    passing = np.array([site.filter == PASS for site in sites.calls], bool)
+    about = {
+        "summary": {name: value for name, value in asdict(summary).items() if name not in ("contigs", "batches")},
+        "ploidy": ploidy,
+        "heterozygosity": heterozygosity(likelihoods[passing]),
+    }
+    write_table(counts, Table(**likelihoods.columns, **verdicts, picture=np.array(pictures, object)), about)
+    write_evidence_bam(reads, evidence, np.concatenate([np.array([], np.int64), *(own.names for own in weighed)]))

@@ -1,0 +1,1 @@
+"""The one genotyper: fragments weighed against alleles, their likelihoods, and the priors."""

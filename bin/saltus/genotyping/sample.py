@@ -1,0 +1,118 @@
+"""One sample's likelihoods at a list of alleles, from its evidence: its own calls, or a cohort's sites."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from saltus.alleles.templates import Template
+from saltus.evidence.genome import Genome
+from saltus.evidence.store import Evidence
+from saltus.genotyping.fragments import pair_reads
+from saltus.genotyping.haplotype import junctions
+from saltus.genotyping.likelihoods import NO_READS, SiteLikelihood, site_likelihood
+from saltus.genotyping.sketch import sketch_reads
+from saltus.genotyping.weigh import supporting_links, weigh_site
+from saltus.parallel import forked_map
+from saltus.progress import Progress
+from saltus.table import Array, Table, between
+from saltus.variant import PASS, Allele, Call
+
+SAME_PLACE = 30  # two insertions this near are alleles of one site: a chromosome has one or the other
+LEAST_RIVAL_CLIPS = 2
+READS_PER_STRETCH = 300_000
+
+
+class Weighed(NamedTuple):
+    likelihood: SiteLikelihood = NO_READS
+    split_reads: int = 0
+    sketch: bytes = b""  # of the reads, for the report
+    names: Array = np.array([], np.int64)  # hashes of the supporting fragments' names
+
+
+def weigh_alleles(
+    calls: list[Call],
+    evidence: Evidence,
+    genome: Genome,
+    templates: dict[str, list[Template]],
+    threads: int,
+) -> list[Weighed]:
+    """`genome` is on the evidence's axis."""
+    alleles = [call.allele for call in calls]
+    summary, origins = evidence.summary, evidence.axis.origin_of
+
+    def weigh_stretch(rows: list[int]) -> list[tuple[int, Weighed]]:
+        own = [alleles[row] for row in rows]
+        origin = [origins[allele.contig] for allele in own]
+        reach = summary.longest_insert + max(allele.uncertainty for allele in own)
+        start = np.array([allele.start for allele in own]) + origin
+        end = np.array([allele.end + allele.homology for allele in own]) + origin
+        links = evidence.links(start[0] - reach, end.max() + reach)
+        fragments = pair_reads(_reads_near(evidence, start - reach, end + reach), summary)
+        sides = [junctions(allele, templates.get(allele.family, []), genome, summary.longest_insert) for allele in own]
+
+        @cache
+        def support(site: int, contested: bool) -> Table:
+            return supporting_links(own[site], sides[site], origin[site], links, summary, contested)
+
+        def is_shown(rival: int, site: int) -> bool:
+            """A rival that the sample does not have leaves the site as it would be without it."""
+            clips = support(rival, True).fragment[support(rival, True).is_clip]
+            own_clips = np.setdiff1d(clips, support(site, True).fragment)
+            return calls[rows[rival]].forest_carrier >= 0.5 or len(own_clips) >= LEAST_RIVAL_CLIPS
+
+        results = []
+        for site, (allele, neighbours) in enumerate(
+            zip(own, _neighbours([calls[row] for row in rows], start), strict=True)
+        ):
+            rivals = [support(rival, True) for rival in neighbours if is_shown(rival, site)]
+            weights = weigh_site(
+                allele, sides[site], origin[site], support(site, bool(rivals)), rivals, fragments, summary
+            )
+            likelihood = site_likelihood(weights.allele, weights.reference, weights.advantage)
+            sketch = sketch_reads(allele, origin[site], weights) if likelihood.supporting else b""
+            results.append(Weighed(likelihood, int(weights.links.is_clip.sum()), sketch, weights.links.name))
+        return list(zip(rows, results, strict=True))
+
+    weighed = [Weighed()] * len(alleles)
+    progress = Progress(f"Genotyping {summary.sample}", "sites", len(alleles))
+    parts = list(stretches(alleles, evidence))
+    for part in forked_map(weigh_stretch, parts, threads if len(parts) > 2 else 1):
+        for row, result in part:
+            weighed[row] = result
+        progress.advance(len(part))
+    return weighed
+
+
+def stretches(alleles: list[Allele], evidence: Evidence) -> Iterator[list[int]]:
+    """The alleles' numbers in the order of the axis, a few batches of reads at a time. Rivals stay together."""
+    origins = evidence.axis.origin_of
+    placed = sorted((origins[own.contig] + own.start, row) for row, own in enumerate(alleles) if own.contig in origins)
+    width = READS_PER_STRETCH * evidence.summary.read_length / max(evidence.summary.depth, 1)
+    rows: list[int] = []
+    first = last = 0
+    for place, row in placed:
+        if rows and place - first > width and place - last > SAME_PLACE:
+            yield rows
+            rows = []
+        first, last = first if rows else place, place
+        rows.append(row)
+    if rows:
+        yield rows
+
+
+def _reads_near(evidence: Evidence, start: Array, end: Array) -> Table:
+    reads = evidence.reads(start.min(), end.max())[0]
+    return reads[np.unique(between(reads.start, start, end)[1])]
+
+
+def _neighbours(calls: list[Call], start: Array) -> list[list[int]]:
+    """For each passing insertion, the others at its place."""
+    eligible = [call.filter == PASS and not call.allele.is_absence for call in calls]
+    neighbours: list[list[int]] = [[] for _ in calls]
+    ones, others = between(start, start - SAME_PLACE, start + SAME_PLACE)
+    for one, other in zip(ones.tolist(), others.tolist(), strict=True):
+        if one != other and eligible[one] and eligible[other]:
+            neighbours[one].append(other)
+    return neighbours

@@ -1,0 +1,189 @@
+"""Each fragment at a site, weighed for the allele and for the reference.
+
+A weight is the fragment's likelihood if it came from a chromosome with, or without, the allele, as a share of the
+greater of the two. So a fragment that plainly shows one has 1 for it, and for the other the chance that it misleads.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from saltus.alleles.pieces import LEAST_CLIP_QUALITY, links_at
+from saltus.dna import reverse_complement
+from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.store import Summary
+from saltus.genotyping.fragments import Fragments
+from saltus.genotyping.haplotype import SEED, Junction
+from saltus.table import Array, Table
+from saltus.variant import Allele
+
+OVERHANG = 12  # aligners run a few bases into foreign sequence rather than clip them
+CLIP_LEEWAY = 8  # a small indel beside the junction moves a clip by so much
+LONGEST_OVERRUN = 35  # of a mate's anchor past the junction
+SURE_MAPQ = 10
+# The chance of such a fragment in a sample without the allele that it seems to show, against that in one with it.
+STRAY_CLIP, STRAY_SHORT_CLIP, STRAY_MATE = 0.001, 0.01, 0.005
+STRAY_UNVERIFIED = 0.05  # nothing is known of the allele to compare it with, or its anchor could lie elsewhere
+STRAY_REFERENCE, STRAY_MISFIT = 0.01, 0.2
+MOST_EXCESS_MISMATCHES = 2  # reads of the inserted copy can be forced onto a similar one at the site, but fit it worse
+RAREST_SIZE = 1e-3  # of a pair's size under both alleles, below which it is of neither
+# A deletion's one junction needs more of a read on each side to be seen than the reference allele does.
+ABSENCE_VISIBILITY = 0.9
+
+
+class Weights(NamedTuple):
+    """A value for each fragment at one site."""
+
+    allele: Array
+    reference: Array
+    advantage: float  # how many times more fragments a chromosome with the allele gives than one without
+    links: Table  # that support the allele
+    opposing: Fragments  # that span it
+
+
+def supporting_links(
+    allele: Allele, sides: tuple[Junction, Junction], origin: int, links: Table, summary: Summary, contested: bool
+) -> Table:
+    """The links that fit the allele, each with the chance that it is `stray`.
+
+    If another allele lies a few bases away, the site is `contested`, and a clip must fit to the base.
+    """
+    near = links_at(allele, origin, links, summary.longest_insert)
+    # An anchor within what both flanks share could be on either side, or in any other copy of it.
+    outside = np.where(
+        near.side == LEFT,
+        near.start <= origin + allele.start - OVERHANG,
+        near.end >= origin + allele.end + allele.homology + OVERHANG,
+    )
+    near = near[outside]
+    exact = allele.left_exact, allele.right_exact
+    leeways = [(1 if contested else CLIP_LEEWAY) if sure else max(allele.uncertainty, CLIP_LEEWAY) for sure in exact]
+    far = (near.target < 0) | (np.abs(near.target - near.junction) > 2 * summary.longest_insert)
+    columns = (near.side, near.is_clip, near.sequence, near.inward, near.quality, near.tail, far)
+    stray = np.ones(len(near))
+    for row, (side, is_clip, piece, inward, quality, tail, is_far) in enumerate(
+        zip(*(column.tolist() for column in columns), strict=True)
+    ):
+        junction, piece = sides[side], piece if side == LEFT else reverse_complement(piece)
+        if is_clip:
+            stray[row] = _clip_stray(junction, piece, inward, leeways[side], quality, tail)
+        elif inward <= junction.homology + (OVERHANG if contested else LONGEST_OVERRUN + leeways[side]):
+            stray[row] = _mate_stray(junction, piece, is_far and not allele.is_absence, allele.length, summary)
+    stray = np.where(near.mapq < SURE_MAPQ, np.maximum(stray, STRAY_UNVERIFIED), stray)
+    return near.assign(stray=stray)[stray < 1]
+
+
+def _clip_stray(junction: Junction, clip: bytes, inward: int, leeway: int, quality: int, is_tail: bool) -> float:
+    if junction.has_clip(clip, inward, leeway):
+        return STRAY_CLIP if len(clip) >= SEED else STRAY_SHORT_CLIP
+    if abs(inward) > leeway + junction.homology:
+        return 1
+    # Reads of one poly-A tail differ in its length, and are poor beyond it.
+    if is_tail and junction.onward[:OVERHANG].count(b"T") >= OVERHANG - 3:
+        return STRAY_SHORT_CLIP
+    if junction.onward:
+        return 1
+    if junction.has_piece(clip):
+        return STRAY_MATE
+    unknown = is_tail or len(clip) < SEED or not junction.within_reach.strip(b"N")
+    return STRAY_UNVERIFIED if unknown and quality >= LEAST_CLIP_QUALITY else 1
+
+
+def _mate_stray(junction: Junction, mate: bytes, is_far: bool, length: int, summary: Summary) -> float:
+    if junction.has_piece(mate):
+        return STRAY_MATE
+    beyond_known = len(junction.within_reach) < min(length - LONGEST_OVERRUN, summary.insert_size)
+    return STRAY_UNVERIFIED if is_far and (beyond_known or not mate) else 1
+
+
+def weigh_site(
+    allele: Allele,
+    sides: tuple[Junction, Junction],
+    origin: int,
+    links: Table,
+    rival_links: list[Table],
+    fragments: Fragments,
+    summary: Summary,
+) -> Weights:
+    """`links` support the allele, and `rival_links` the others at the same place."""
+    against = 0
+    for rival in rival_links:
+        # What fits both alleles tells neither from the other; what fits only the rival is a chromosome without this.
+        shared = np.intersect1d(links.fragment, rival.fragment)
+        against += len(np.setdiff1d(rival.fragment, shared))
+        links = links[~np.isin(links.fragment, shared)]
+    order = np.lexsort((links.stray, links.fragment))
+    _, firsts = np.unique(links.fragment[order], return_index=True)
+    strays = links.stray[order][firsts]
+
+    reach = summary.longest_insert + allele.uncertainty
+    near = fragments.starting_in(origin + allele.start - reach, origin + allele.end + allele.homology)
+    linked = np.concatenate([own.read for own in (links, *rival_links)])
+    near = near[~(_among(near.first_read, linked) | _among(near.second_read, linked))]
+    with_allele, without = _by_footprint(allele, sides, origin, near, summary)
+    weighed = np.maximum(with_allele, without) > 0
+    return Weights(
+        allele=np.concatenate([np.ones(len(strays)), np.full(against, STRAY_REFERENCE), with_allele[weighed]]),
+        reference=np.concatenate([strays, np.ones(against), without[weighed]]),
+        advantage=1 if against else _advantage(allele, sides, links, summary),
+        links=links,
+        opposing=near[without > with_allele],
+    )
+
+
+def _among(reads: Array, chosen: Array) -> Array:
+    chosen = np.sort(chosen)
+    return np.searchsorted(chosen, reads, "right") > np.searchsorted(chosen, reads)
+
+
+def _by_footprint(
+    allele: Allele, sides: tuple[Junction, Junction], origin: int, fragments: Fragments, summary: Summary
+) -> tuple[Array, Array]:
+    """The two weights of each fragment by where its reads align; both 0 if it says nothing."""
+    left_leeway, right_leeway = (0 if sure else allele.uncertainty for sure in (allele.left_exact, allele.right_exact))
+    # A carrier's reads can align up to `left`, and from `right` on.
+    left = origin + allele.left + allele.homology + sides[LEFT].homology + left_leeway + OVERHANG
+    right = origin + allele.right - sides[RIGHT].homology - right_leeway - OVERHANG
+    in_left_flank = fragments.start <= origin + allele.start - OVERHANG
+    in_right_flank = fragments.end >= origin + allele.end + allele.homology + OVERHANG
+    crosses = (fragments.end >= left) & (fragments.start <= right) & (in_left_flank | in_right_flank)
+    read_crosses = crosses & ((fragments.first_end >= left) | (fragments.second_start <= right))
+
+    size = fragments.end - fragments.start
+    change = -allele.length if allele.is_absence else (allele.shortest or allele.length) - allele.target_deletion
+    with_allele = _size_density(size + change, summary) * (in_left_flank & in_right_flank & ~read_crosses)
+    ordinary = size <= summary.longest_insert
+    without = np.where(read_crosses & ordinary, 1, _size_density(size, summary)) * crosses
+    greater = np.maximum(with_allele, without)
+    usable = crosses & (greater >= RAREST_SIZE) & (fragments.unclipped | (with_allele > without))
+    greater[~usable] = np.inf
+
+    doubtful = (fragments.mapq < SURE_MAPQ) | (fragments.excess_mismatches > MOST_EXCESS_MISMATCHES)
+    with_allele = np.maximum(with_allele / greater, np.where(doubtful, STRAY_MISFIT, STRAY_REFERENCE))
+    without = np.maximum(without / greater, np.where(doubtful, STRAY_UNVERIFIED, STRAY_MATE))
+    return with_allele * usable, without * usable
+
+
+def _size_density(size: Array, summary: Summary) -> Array:
+    """Log-normal with wider tails, as a share of the density at the median."""
+    deviation = np.log(np.maximum(size, 1) / summary.insert_size) * summary.insert_size / summary.insert_sd
+    return (1 + deviation**2 / 20) ** -10.5
+
+
+def _advantage(allele: Allele, sides: tuple[Junction, Junction], links: Table, summary: Summary) -> float:
+    """A long insertion has two junctions to the reference's one, and a long deletion one to two."""
+    is_paired = summary.counts["paired"] > summary.counts["records"] / 2
+    reach = max(summary.insert_size * is_paired, summary.read_length) - 2 * OVERHANG
+
+    def junctions(length: int) -> float:
+        return min(1 + length / reach, 2)
+
+    if allele.is_absence:
+        return ABSENCE_VISIBILITY / junctions(allele.length)
+    fewer, more = sorted(np.bincount(links.side, minlength=2).tolist())
+    # Reads show a junction in a repeat less readily than the other.
+    lopsided = more - fewer > 3 * (more + fewer) ** 0.5
+    seen = min(junctions(allele.length), 1 + fewer / more if lopsided else 2)
+    # The reference's fragments must also cross the duplication, and whatever the two alleles share.
+    shared = min(allele.tsd + sides[LEFT].homology + sides[RIGHT].homology, reach / 3)
+    return seen / junctions(allele.target_deletion) * reach / (reach - shared)

@@ -1,0 +1,81 @@
+"""Insertions whose two junctions lie so far apart that discovery took each for a candidate of its own."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from saltus.alleles.neighbours import with_junctions
+from saltus.calling.copies import Copies
+from saltus.evidence.genome import Genome
+from saltus.evidence.store import DEPTH_BIN, Evidence
+from saltus.sample.verdicts import LEAST_REPORTED, Candidate, quality
+from saltus.variant import Structure
+
+NEAR_HALVES = 400  # junctions this near need no other sign of belonging together
+LONGEST_TARGET_DELETION = 20_000
+LONGEST_LTR = 5_000
+LTR_SLACK = 30  # between a junction and the annotated end of the LTR that it lies at
+LOST_DEPTH = 0.75  # of the flanks' depth; a heterozygous deletion leaves half
+STRAY_SHARE = 0.25  # of a half's links that may point at it from the other side
+FLANK = 1000
+
+
+def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome, copies: Copies) -> list[Candidate]:
+    """Each left junction takes the nearest right one that fits it. `candidates` are in the genome's order."""
+    origins = evidence.axis.origin_of
+    places = [origins[own.allele.contig] + own.allele.start for own in candidates]
+    rights = [number for number, own in enumerate(candidates) if own.allele.right_exact and not own.allele.left_exact]
+    right_places = np.array([places[number] for number in rights])
+    pairs = []
+    for number, left in enumerate(candidates):
+        if left.allele.left_exact and not left.allele.right_exact:
+            reach = [places[number] - LONGEST_LTR, places[number] + LONGEST_TARGET_DELETION]
+            for other in rights[slice(*np.searchsorted(right_places, reach))]:
+                if _fit(left, candidates[other], evidence, copies):
+                    pairs.append((abs(places[other] - places[number]), number, other))
+    joined: dict[int, Candidate | None] = {}
+    for _, number, other in sorted(pairs):
+        if number not in joined and other not in joined:
+            joined[number], joined[other] = _joined(candidates[number], candidates[other], genome), None
+    return [kept for number, own in enumerate(candidates) if (kept := joined.get(number, own))]
+
+
+def _fit(left: Candidate, right: Candidate, evidence: Evidence, copies: Copies) -> bool:
+    one, other = left.allele, right.allele
+    if one.contig != other.contig or max(left.call.forest_carrier, right.call.forest_carrier) < LEAST_REPORTED:
+        return False
+    if one.family and other.family and (one.family != other.family or one.strand * other.strand < 0):
+        return False
+    origin, gap = evidence.axis.origin_of[one.contig], other.right - one.left
+    if gap < -2 * LTR_SLACK:
+        return _is_copy(origin + other.right, origin + one.left, copies)
+    if gap <= NEAR_HALVES:
+        return True
+    if left.right_support > STRAY_SHARE * left.left_support or right.left_support > STRAY_SHARE * right.right_support:
+        return False
+    start = origin + np.array([one.left - FLANK, one.left + DEPTH_BIN // 2, other.right])
+    end = origin + np.array([one.left, other.right - DEPTH_BIN // 2, other.right + FLANK])
+    before, between, after = evidence.depth(start, end).tolist()
+    return between < LOST_DEPTH * (before + after) / 2
+
+
+def _is_copy(start: int, end: int, copies: Copies) -> bool:
+    """If the flanks overlap by one of the reference's copies, that is a solo LTR where the sample has the element."""
+    return bool(
+        (copies.edge_distance(np.array([start, end])) <= LTR_SLACK).all()
+        and copies.inside(np.array([(start + end) // 2]))[0]
+    )
+
+
+def _joined(left: Candidate, right: Candidate, genome: Genome) -> Candidate:
+    better = max(left, right, key=lambda own: (bool(own.allele.family), own.rank))
+    allele = with_junctions(better.allele, left.allele.left, right.allele.right, genome)
+    if allele.tsd > 2 * LTR_SLACK:
+        allele = replace(allele, structure=(Structure.ltr_recombination,))
+    carrier = 1 - (1 - left.call.forest_carrier) * (1 - right.call.forest_carrier)
+    # Each half was judged with the other's flank taken for the reference allele, so only their presence holds.
+    call = replace(better.call, allele=allele, forest_carrier=carrier, forest_homozygous=0.5, quality=quality(carrier))
+    support = {"left_support": left.left_support, "right_support": right.right_support}
+    return replace(
+        better, call=call, strength=left.strength + right.strength, ratio=left.ratio + right.ratio, **support
+    )
