@@ -1,4 +1,4 @@
-"""Scoring calls against a truth set, as in TEforest's paper."""
+"""Scoring calls against a truth set: their sites as in TEforest's paper, and their whole alleles."""
 
 from collections import Counter
 from pathlib import Path
@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from saltus.formats.carried import CarriedCall, read_carried
 from saltus.formats.truth import INSERTION_KINDS, Truth, read_truth
-from saltus.formats.vcf import read_passing
 from saltus.table import Array, Table, between
 
 INSERTION_WINDOW = 500
 SITE_WINDOW = 100  # for absences and transpositions, which have no family to confirm them
+LENGTH_SHARE = 0.1  # a length this near the truth is right: copies differ from their consensus by small indels
+LENGTH_BASES = 30  # or this near, for short elements, whose tails vary as much
 
 
 class Site(NamedTuple):
@@ -67,7 +69,13 @@ def targets(kind: str, truth: list[Truth]) -> tuple[list[Truth], list[Truth]]:
     return [event for event in truth if event.kind in wanted], [event for event in truth if event.kind in neutral]
 
 
-def score(kind: str, sites: list[Site], truth: list[Truth], window: int) -> dict[str, Any]:
+class Matching(NamedTuple):
+    events: list[Truth]  # to find
+    pairs: Table  # the `site`, `event` and `gap` of each that was found
+    false_calls: int
+
+
+def _match(kind: str, sites: list[Site], truth: list[Truth], window: int) -> Matching:
     events, neutral = targets(kind, truth)
     if kind != "insertions":
         window = SITE_WINDOW
@@ -76,7 +84,12 @@ def score(kind: str, sites: list[Site], truth: list[Truth], window: int) -> dict
         agree = [_same_family(sites[pair["site"]].family, events[pair["event"]].family) for pair in pairs.rows()]
         pairs = pairs[np.array(agree, bool)]
     pairs = one_to_one(pairs)
-    false = len(sites) - len({*pairs.site.tolist(), *neighbours(sites, neutral, window).site.tolist()})
+    excused = {*pairs.site.tolist(), *neighbours(sites, neutral, window).site.tolist()}
+    return Matching(events, pairs, len(sites) - len(excused))
+
+
+def score(kind: str, sites: list[Site], truth: list[Truth], window: int) -> dict[str, Any]:
+    events, pairs, false = _match(kind, sites, truth, window)
     genotypes = [
         (events[p["event"]].genotype, sites[p["site"]].genotype) for p in pairs.rows() if events[p["event"]].genotype
     ]
@@ -84,6 +97,31 @@ def score(kind: str, sites: list[Site], truth: list[Truth], window: int) -> dict
         "mean_breakpoint_error": _share(float(pairs.gap.sum()), len(pairs)),
         "within_5bp": _share(int((pairs.gap <= 5).sum()), len(pairs)),
     }
+
+
+def score_alleles(kind: str, calls: list[CarriedCall], truth: list[Truth], window: int) -> dict[str, float | None]:
+    """How well the calls describe what they found. A truth with no length or genotype accepts any."""
+    events, pairs, false = _match(kind, _sites(calls), truth, window)
+    found = [(calls[pair["site"]], events[pair["event"]]) for pair in pairs.rows()]
+    right_length = [(call, event) for call, event in found if _length_within(event, call.length, call.length)]
+    right_alleles = sum(event.genotype in (0, call.genotype) for call, event in right_length)
+    in_range = sum(_length_within(event, call.shortest, call.longest) for call, event in found)
+    claims = sum(call.has_sequence for call, _ in found)
+    return {
+        "allele_f1": _share(2 * right_alleles, len(found) + false + len(events)),
+        "length_right": _share(len(right_length), len(found)),
+        "length_in_range": _share(in_range, len(found)),
+        "sequence_claims_right": _share(sum(call.has_sequence for call, _ in right_length), claims),
+    }
+
+
+def _length_within(event: Truth, shortest: int, longest: int) -> bool:
+    slack = max(LENGTH_SHARE * event.length, LENGTH_BASES)
+    return not event.length or shortest - slack <= event.length <= longest + slack
+
+
+def _sites(calls: list[CarriedCall]) -> list[Site]:
+    return [Site(call.contig, call.start, call.end, call.family, call.genotype) for call in calls]
 
 
 def accuracy(events: int, found: int, false: int, genotypes: list[tuple[int, int]]) -> dict[str, Any]:
@@ -114,11 +152,14 @@ def _same_family(called: str, true: str) -> bool:
 
 
 def evaluate_files(vcf: Path, truth: Path, window: int = INSERTION_WINDOW) -> dict[str, Any]:
-    calls, events = read_passing(vcf), read_truth(truth)
-    inserted = [Site(*call[1:]) for call in calls if call[0] == "INS"]
-    sites = {
-        "insertions": [site for site in inserted if site.family],
-        "absences": [Site(*call[1:]) for call in calls if call[0] == "DEL"],
+    carried, events = read_carried(vcf), read_truth(truth)
+    inserted = [call for call in carried if not call.is_absence]
+    by_kind = {
+        "insertions": [call for call in inserted if call.family],
+        "absences": [call for call in carried if call.is_absence],
         "transpositions": inserted,
     }
-    return {kind: score(kind, sites[kind], events, window) for kind in sites}
+    return {
+        kind: score(kind, _sites(calls), events, window) | score_alleles(kind, calls, events, window)
+        for kind, calls in by_kind.items()
+    }

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from saltus.errors import InputError
+from saltus.formats.text import number as read_number
 from saltus.formats.text import read_records, span
 
 # Copies of the event that the sample carries; 0 where the file does not say.
 GENOTYPES = {"": 0, ".": 0, "0": 0, "./.": 0, "1": 1, "0/1": 1, "1/0": 1, "2": 2, "1/1": 2}
-INSERTION_KINDS = ("insertion", "planted", "nested", "restored", "real")
+UNKNOWN_LENGTHS = ("", ".", "?", "NA")
+INSERTION_KINDS = ("insertion", "planted", "nested", "restored", "real", "complex", "somatic")
 OTHER_KINDS = ("absent", "unsure", "dispersed")
 
 
@@ -23,7 +25,7 @@ class Truth(NamedTuple):
     family: str
     strand: str = "."
     tsd: int = 0
-    length: int = 0
+    length: int = 0  # 0 where the file does not say
     genotype: int = 0
 
 
@@ -39,7 +41,10 @@ def read_truth(path: Path) -> list[Truth]:
             raise InputError(f"{path}, line {number}: unknown kind {kind!r}. Use insertion, absent or unsure.")
         if genotype is None:
             raise InputError(f"{path}, line {number}: unknown genotype {row['genotype']!r}. Use 1, 2, 0/1 or 1/1.")
-        events.append(Truth(chrom, *place, kind, row["family"] or ".", genotype=genotype))
+        length = 0.0 if row.get("length", "") in UNKNOWN_LENGTHS else read_number(row["length"].removeprefix("-"))
+        if length is None:
+            raise InputError(f"{path}, line {number}: the length {row['length']!r} is not a number. Give one, or '.'.")
+        events.append(Truth(chrom, *place, kind, row["family"] or ".", length=round(length), genotype=genotype))
     return events
 
 
