@@ -24,7 +24,7 @@ class Copy(NamedTuple):
     end: int
     family: str
     strand: str
-    identity: float = 0.0  # to the consensus, where Saltus found the copy itself
+    identity: float = 0.0  # the share of its span that matches the consensus, where Saltus found the copy itself
 
 
 class _Row(NamedTuple):
@@ -38,7 +38,10 @@ class _Row(NamedTuple):
 def read_annotation(path: Path, contigs: dict[str, int], families: Iterable[str]) -> list[Copy]:
     """Copies on `contigs` (name to length), with families spelled as in the library where it has them."""
     rows = _read_rows(path, contigs)
-    spelling = {_loosely(name): name for name in families} | {name: name for name in families}
+    names = list(families)
+    # RepeatMasker calls a match to L1M5_orf2 L1M5. A name as it stands outranks such a stem.
+    spelling = {stem_of(name): name for name in reversed(names)}
+    spelling |= {_loosely(name): name for name in names} | {name: name for name in names}
 
     def in_library(name: str) -> str | None:
         forms = [form for own in (family_name(name), stem_of(family_name(name))) for form in (own, _loosely(own))]

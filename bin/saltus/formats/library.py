@@ -3,13 +3,22 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from saltus.dna import NORMALIZE
+from saltus.dna import NORMALIZE, reverse_complement
 from saltus.errors import InputError
 from saltus.formats.fasta import family_name, read_fasta, write_fasta
 from saltus.formats.parts import pair_parts
 
 _NOT_TES = ("satellite", "simple_repeat", "low_complexity", "centro", "telomere", "subtelomere", "tandem", "artefact")
 _RNA_GENES = ("rrna", "trna", "snrna", "scrna", "srprna", "rna", "rdna")
+LONGEST_LTR = 7000  # Ogre's reach 6.5 kb
+
+
+class Part(NamedTuple):
+    """An entry of the user's library, within the element that it became."""
+
+    name: str
+    start: int
+    reverse: bool = False
 
 
 class Entry(NamedTuple):
@@ -17,6 +26,7 @@ class Entry(NamedTuple):
     sequence: bytes
     label: str = ""  # what the header has after #
     ltr_length: int = 0  # known if it came in parts
+    parts: tuple[Part, ...] = ()
 
 
 def is_te(label: str) -> bool:
@@ -30,15 +40,23 @@ def read_joined(path: Path) -> list[Entry]:
         Entry(family_name(header), text.translate(NORMALIZE, b"-.*"), header.partition("#")[2])
         for header, text in read_fasta(path)
     ]
-    sequences = {entry.name: entry.sequence for entry in entries}
-    pairs = pair_parts(sequences)
+    by_name = {entry.name: entry for entry in entries}
+    # Dfam has some insides twice, as HERV17 and HERV17-int, which by name are an LTR and its inside.
+    pairs = {name: pair for name, pair in pair_parts(by_name).items() if len(by_name[pair[0]].sequence) <= LONGEST_LTR}
     used = {ltr for ltr, _ in pairs.values()}
 
     def joined(entry: Entry) -> Entry:
         ltr, name = pairs[entry.name]
-        return Entry(name, sequences[ltr] + entry.sequence + sequences[ltr], entry.label, len(sequences[ltr]))
+        return between_ltrs(entry, by_name[ltr])._replace(name=name)
 
     return [joined(entry) if entry.name in pairs else entry for entry in entries if entry.name not in used]
+
+
+def between_ltrs(inside: Entry, ltr: Entry, reverse_ltr: bool = False) -> Entry:
+    """The whole element, with the name and strand of its inside."""
+    repeat = reverse_complement(ltr.sequence) if reverse_ltr else ltr.sequence
+    parts = Part(ltr.name, 0, reverse_ltr), Part(inside.name, len(repeat))
+    return Entry(inside.name, repeat + inside.sequence + repeat, inside.label, len(repeat), parts)
 
 
 def read_tes(path: Path) -> list[Entry]:

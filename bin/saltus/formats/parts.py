@@ -1,4 +1,4 @@
-"""Libraries often hold an LTR retrotransposon as two entries: its LTR, and what lies between the LTRs."""
+"""What names say of entries that are parts of an element: an LTR, what lies between the LTRs, or a LINE's end."""
 
 import re
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 # Repbase has Copia-1_AT-LTR and ATCOPIA4I, Dfam MER41-int, and EDTA and LTR_retriever _LTR and _INT.
 _PART = re.compile(r"(.+?)(?:[-_]?(?P<ltr>LTR)|[-_](?i:(?P<lower>ltr)|int|i)|(?<=\d)I)")
+_LINE_PART = re.compile(r"(.+)_(?:5end|orf2|3end)")  # Dfam's
 _PLACE = re.compile(r"(.+):(\d+)\.\.(\d+)")
 
 
@@ -23,6 +24,8 @@ def pair_parts(names: Iterable[str]) -> dict[str, tuple[str, str]]:
                     beside[edge].append(name)
             else:
                 internals.append((name, found[1]))
+        elif name.endswith("I") and f"{name[:-1]}LTR" in known:  # ATCOPIA8AI; alone, such an I may be any letter
+            internals.append((name, name[:-1]))
     pairs = {}
     for name, stem in internals:
         # LTR_retriever names each part by its place, and Dfam gives an LTR no suffix.
@@ -40,4 +43,4 @@ def _edges(stem: str, outward: int) -> list[tuple[str, int]]:
 
 
 def stem_of(name: str) -> str:
-    return found[1] if (found := _PART.fullmatch(name)) else name
+    return found[1] if (found := _PART.fullmatch(name) or _LINE_PART.fullmatch(name)) else name

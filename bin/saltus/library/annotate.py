@@ -1,45 +1,53 @@
 """Finding the reference's own TE copies from the library, for users who have no annotation."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 import pysam
 
-from saltus.formats.annotation import Copy, read_annotation
+from saltus.formats.annotation import Copy
+from saltus.formats.library import Entry
+from saltus.library.chains import Consensuses, chain_hits
 from saltus.library.matcher import Matcher
+from saltus.library.nesting import join_pieces
+from saltus.library.pieces import find_pieces
 from saltus.library.words import WordSieve
 from saltus.parallel import ordered_map
-from saltus.progress import Progress, log
-from saltus.table import Table
+from saltus.progress import Progress
+from saltus.table import Table, run_starts
 
 TILE = 500
 STEP = 440  # tiles overlap by more than the shortest match, so no end of a copy is lost at a seam
 BLOCK = 1000 * STEP
-LONGEST_GAP = 150  # between two pieces of one copy
-SHORTEST_COPY = 50
-
-
-def reference_copies(reference: Path, matcher: Matcher | None, annotation: Path | None, threads: int) -> list[Copy]:
-    """From the annotation, or from the library if there is none or it is empty."""
-    if annotation:
-        with pysam.FastaFile(str(reference)) as genome:
-            contigs = dict(zip(genome.references, genome.lengths, strict=True))
-        if copies := read_annotation(annotation, contigs, matcher.families if matcher else []):
-            return copies
-        log.warning("%s lists no TE, so it is not used.", annotation)
-    return annotate(reference, matcher, threads) if matcher else []
+LONGER_SEEDS = 2  # than for reads: a tile offers more seeds, and most tiles hold no TE
 
 
 def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:
+    """The copies of the matcher's entries as they stand, without looking for entries that are parts."""
+    names = [matcher.families[family] for family in matcher._family_of_entry]
+    return copies_of_hits(reference, scan_genome(reference, matcher, threads), list(map(Entry, names, matcher.entries)))
+
+
+def scan_genome(reference: Path, matcher: Matcher, threads: int) -> Table:
     with pysam.FastaFile(str(reference)) as genome:
-        names = list(genome.references)
-    hits = match_genome(reference, matcher, "Finding TE copies in the reference", threads, 2, names)
-    return [
-        Copy(names[contig], start, end, matcher.families[family], "-" if reverse else "+", identity)
-        for contig, start, end, family, reverse, identity in _best_cover(_chains(hits))
-    ]
+        contigs = list(genome.references)
+    return match_genome(reference, matcher, "Finding TE copies in the reference", threads, LONGER_SEEDS, contigs)
+
+
+def copies_of_hits(reference: Path, hits: Table, library: list[Entry]) -> list[Copy]:
+    """One copy for each element, from the hits of `scan_genome`, which are in the order of the contigs."""
+    consensuses = Consensuses(library)
+    seams = [*np.flatnonzero(run_starts(hits.contig)).tolist(), len(hits)]
+    copies = []
+    with pysam.FastaFile(str(reference)) as genome:
+        contigs = genome.references
+        for first, stop in pairwise(seams):
+            contig = contigs[hits.contig[first]]
+            chains = chain_hits(hits[first:stop], consensuses)
+            copies += join_pieces(contig, find_pieces(chains, genome.fetch(contig).encode()))
+    return copies
 
 
 def match_genome(
@@ -80,66 +88,3 @@ def match_genome(
 
         stream = tiles()
         return Table.concat(ordered_map(match_tiles, iter(lambda: list(islice(stream, BLOCK // STEP)), []), threads))
-
-
-Chain = tuple[int, int, int, int, bool, float]
-
-
-def _chains(hits: Table) -> list[tuple[int, Chain]]:
-    """Join the hits that continue one another along both genome and consensus; give each chain its score."""
-    hits = hits.sort("contig", "family", "reverse", "start")
-    # On the reverse strand the consensus runs backwards; negated, it rises with the genome too.
-    te_from = np.where(hits.reverse, -hits.te_end, hits.te_start)
-    te_to = np.where(hits.reverse, -hits.te_start, hits.te_end)
-    chains: list[tuple[int, Chain]] = []
-    columns = (hits.contig, hits.start, hits.end, hits.family, hits.reverse, hits.identity, hits.score, te_from, te_to)
-    reached: list[int] = []  # the consensus positions at which the open chain may end; LTRs give two
-    for contig, start, end, family, reverse, identity, score, first, last in zip(
-        *(column.tolist() for column in columns), strict=True
-    ):
-        if chains:
-            total, (on, chain_start, chain_end, of, strand, mean) = chains[-1]
-            if (on, of, strand) == (contig, family, reverse) and start <= chain_end + LONGEST_GAP:
-                added = max(end - chain_end, 0)
-                if added < SHORTEST_COPY // 2:
-                    reached.append(last)
-                    continue
-                slack = max(chain_end - start, 0) + LONGEST_GAP
-                if chain_end - start >= TILE - STEP - 10 or any(first >= at - slack for at in reached):
-                    mean += (identity - mean) * added / (end - chain_start)
-                    total += score * added // max(end - start, added)
-                    chains[-1] = (total, (contig, chain_start, end, family, reverse, mean))
-                    reached = [last]
-                    continue
-        chains.append((score, (contig, start, end, family, reverse, identity)))
-        reached = [last]
-    return chains
-
-
-def _best_cover(chains: list[tuple[int, Chain]]) -> list[Chain]:
-    """Related families match the same copy: drop each chain that better ones mostly cover."""
-    kept: list[Chain] = []
-    locus: list[tuple[int, Chain]] = []
-    locus_end = (-1, 0)
-    for scored in sorted(chains, key=lambda scored: scored[1]):
-        contig, start, end = scored[1][:3]
-        if (contig, start) >= locus_end:
-            kept += _cover_locus(locus)
-            locus = []
-        locus.append(scored)
-        locus_end = max(locus_end, (contig, end))
-    return kept + _cover_locus(locus)
-
-
-def _cover_locus(locus: list[tuple[int, Chain]]) -> list[Chain]:
-    if not locus:
-        return []
-    origin = locus[0][1][1]
-    covered = bytearray(max(chain[2] for _, chain in locus) - origin)
-    kept = []
-    for _, chain in sorted(locus, key=lambda scored: -scored[0]):
-        start, end = chain[1] - origin, chain[2] - origin
-        if covered.count(0, start, end) >= max(SHORTEST_COPY, (end - start) / 2):
-            covered[start:end] = b"\1" * (end - start)
-            kept.append(chain)
-    return sorted(kept)

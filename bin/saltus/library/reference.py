@@ -9,8 +9,8 @@ import pysam
 from saltus.files import scratch
 from saltus.formats.annotation import Copy, write_annotation
 from saltus.formats.library import Entry, read_tes, write_library
-from saltus.library.annotate import reference_copies
 from saltus.library.matcher import Matcher
+from saltus.library.prepare import elements_and_copies
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,8 @@ class Reference:
         return self._fasta.fetch(contig, start, end).upper().encode()
 
     def annotate(self, library: list[Entry], annotation: Path | None, threads: int) -> None:
-        """Complete a folder that has its genome."""
-        write_library(self.folder / "library.fa", library)
-        write_annotation(self.folder / "tes.bed", reference_copies(self.genome, self.matcher, annotation, threads))
+        """Complete a folder that has its genome. Entries that are parts of an element are joined."""
+        with scratch(self.folder.parent) as work:
+            elements, copies = elements_and_copies(self.genome, library, annotation, threads, work)
+        write_library(self.folder / "library.fa", elements)
+        write_annotation(self.folder / "tes.bed", copies)
