@@ -21,7 +21,7 @@ from saltus.table import Table, run_starts
 TILE = 500
 STEP = 440  # tiles overlap by more than the shortest match, so no end of a copy is lost at a seam
 BLOCK = 1000 * STEP
-LONGER_SEEDS = 2  # than for reads: a tile offers more seeds, and most tiles hold no TE
+LONGER_SEEDS = 1  # than for reads. One base less finds 4% more of yeast's old LTRs, in a quarter more time
 
 
 def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:

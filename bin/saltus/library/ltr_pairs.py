@@ -12,7 +12,7 @@ from saltus.library.elements import loose_entries, with_elements
 from saltus.ltr.termini import SHORTEST_LTR
 
 SHORTEST_INSIDE = 200  # that of a TRIM
-LTR_LENGTH_SLACK = 0.2  # the two sides of a host, split by a nested element, cannot both be this near its length
+LTR_LENGTH_SLACK = 0.3  # the two sides of a host, split by a nested element, cannot both be this near its length
 LONGEST_JOINT = 50  # between an LTR and the inside, as a gap or an overlap
 LONGEST_INSIDE = 50_000  # with what is nested in it
 LEAST_INSIDE_SHARE = 0.5  # of its entry; a shorter fragment lies between two copies of one family by chance

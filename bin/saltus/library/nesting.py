@@ -90,8 +90,9 @@ def _split_tandems(pieces: list[Piece]) -> Iterator[list[Piece]]:
         inside = piece.chain.consensus.inside
         if inside and not piece.is_ltr:
             if past_inside and piece.te_start <= inside[0] + END_SLACK:
-                if members[-1].end == piece.start:
-                    members[-1].end = piece.start = piece.start + max(inside[0] - piece.te_start, 0)
+                rest_of_ltr = inside[0] - piece.te_start
+                if members[-1].end == piece.start and 0 < rest_of_ltr < piece.end - piece.start:
+                    members[-1].end = piece.start = piece.start + rest_of_ltr
                 yield members
                 members = []
             past_inside = piece.te_end >= inside[1] - END_SLACK

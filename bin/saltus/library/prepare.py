@@ -1,7 +1,5 @@
 """From the user's library and annotation to whole elements and their copies in the reference."""
 
-from collections import defaultdict
-from itertools import pairwise
 from pathlib import Path
 
 import pysam
@@ -65,20 +63,24 @@ def _needs_scan(library: list[Entry], given: list[Copy]) -> bool:
 
 
 def _named_as_elements(copies: list[Copy], library: list[Entry]) -> list[Copy]:
-    """A part that several elements share goes to one whose own part it adjoins, or else to the first."""
     homes = homes_of_parts(library)
-    neighbours = defaultdict(set)
-    for left, right in pairwise(copies):
-        if left.contig == right.contig and right.start - left.end <= LONGEST_JOINT:
-            neighbours[left].add(right.family)
-            neighbours[right].add(left.family)
+    renamed = []
+    for number, copy in enumerate(copies):
+        if copy.family in homes:
+            element, part = _choose_home(copy, copies[max(number - 1, 0) : number + 2], homes[copy.family])
+            copy = copy._replace(family=element.name, strand=OTHER_STRAND[copy.strand] if part.reverse else copy.strand)
+        renamed.append(copy)
+    return renamed
 
-    def fit(home: Home, copy: Copy) -> tuple[bool, bool]:
-        own_names = {home.element.name, *(part.name for part in home.element.parts)} - {copy.family}
-        return not own_names.isdisjoint(neighbours[copy]), home.element.name == copy.family
 
-    def renamed(copy: Copy) -> Copy:
-        element, part = max(homes[copy.family], key=lambda home: fit(home, copy))
-        return copy._replace(family=element.name, strand=OTHER_STRAND[copy.strand] if part.reverse else copy.strand)
-
-    return [renamed(copy) if copy.family in homes else copy for copy in copies]
+def _choose_home(copy: Copy, around: list[Copy], homes: list[Home]) -> Home:
+    """A part that several elements share goes to the one whose other part it adjoins, or else to the first."""
+    adjoining = {
+        other.family
+        for other in around
+        if other.contig == copy.contig and max(other.start - copy.end, copy.start - other.end) <= LONGEST_JOINT
+    } - {copy.family}
+    for home in homes:
+        if home.element.name in adjoining or any(part.name in adjoining for part in home.element.parts):
+            return home
+    return homes[0]
