@@ -34,9 +34,8 @@ def read_carried(path: Path) -> list[CarriedCall]:
             if not copies or set(record.filter) - {"PASS"} or info.get("SVTYPE") not in ("INS", "DEL"):
                 continue
             is_absence = info["SVTYPE"] == "DEL"
-            svlen = _integers(info.get("SVLEN"))[0]
-            # A deletion's SVLEN is negative, so its offsets turn round with it.
-            lengths = [abs(svlen + offset) for offset in _integers(info.get("CILEN"))]
+            length = abs(_integers(info.get("SVLEN"))[0])
+            offsets = _integers(info.get("CILEN"))
             calls.append(
                 CarriedCall(
                     is_absence=is_absence,
@@ -45,9 +44,9 @@ def read_carried(path: Path) -> list[CarriedCall]:
                     end=record.stop if is_absence else record.pos,
                     family=unquote(info.get("MEINFO", [""])[0]),
                     genotype=copies,
-                    length=abs(svlen),
-                    shortest=min(lengths),
-                    longest=max(lengths),
+                    length=length,
+                    shortest=length + min(offsets),
+                    longest=length + max(offsets),
                     has_sequence="SVINSSEQ" in info,
                 )
             )
