@@ -1,72 +1,24 @@
-"""Reference copies that the sample may lack: finding them, and their evidence features."""
+"""The evidence features of reference TEs that the sample may lack."""
 
 import numpy as np
 
-from saltus.calling.copies import SHORTEST_COPY
+from saltus.calling import deletions
+from saltus.calling.copies import TOLERANCE
+from saltus.calling.deletions import ODD_INSERT, Deletions
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
-from saltus.dna import BASES, WORD
+from saltus.calling.repeats import long_repeat
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Evidence, Summary
-from saltus.table import Array, Groups, Table, between, ratio
+from saltus.table import Array, Groups, Table, ratio
 
-TOLERANCE = 100  # between an annotated end and the true junction
-CLIP_BASES = 12
-ODD_INSERT = 3.5  # in standard deviations
-
-
-def find_absences(links: Table, sites: Table, summary: Summary, genome: Genome) -> Table:
-    """Elements with a pair or a clipped read that joins their two flanks, with the junctions that such reads show."""
-    site, row = between(links.junction, sites.start - summary.longest_insert, sites.start + TOLERANCE)
-    near = links[row]
-    facing = ~near.is_clip & (near.side == LEFT) & ~near.flip & (near.target >= sites.end[site] - TOLERANCE)
-    healed = near.target + near.target_span - near.start - (sites.end - sites.start)[site]
-    bridges = Groups(site, len(sites)).sum(facing & (healed <= summary.longest_insert + TOLERANCE))
-
-    jumps = find_jumps(sites, links, genome)
-    groups = Groups(jumps.site, len(sites))
-    length, _ = groups.vote(jumps.end - jumps.start, np.ones(len(jumps)))
-    agrees = np.abs(jumps.end - jumps.start - length[jumps.site]) <= 3
-    start = groups.quantile(jumps.start, agrees, 0)
-    exact = start >= 0
-    sites = sites.assign(
-        copy_start=sites.start,
-        copy_end=sites.end,
-        start=np.where(exact, start, sites.start),
-        end=np.where(exact, start + length, sites.end),
-        exact=exact,
-        left_jumps=groups.sum(agrees & (jumps.side == LEFT)),
-        right_jumps=groups.sum(agrees & (jumps.side == RIGHT)),
-        **split_fragments(jumps, agrees, len(sites)),
-        strength=bridges + groups.sum(agrees),
-    )
-    return sites[sites.strength > 0].sort("start", "end")
+INWARD = 15  # past a short target-site duplication, which reads of both alleles cross
 
 
 def find_jumps(sites: Table, links: Table, genome: Genome) -> Table:
-    """The deletions implied by clips at one end of a copy that read on at its other end."""
-    clips, jumps = links[links.is_clip & (links.piece_end - links.piece_start >= CLIP_BASES)], []
-    shifts = np.arange(2 * WORD - 2, 2 * (WORD - CLIP_BASES) - 2, -2, dtype=np.uint32)
-    for side, here, there in ((LEFT, sites.start, sites.end), (RIGHT, sites.end, sites.start)):
-        own = clips[clips.side == side]
-        site, row = between(own.junction, here - TOLERANCE, here + TOLERANCE)
-        heads = BASES[own.head[row, None] >> shifts & 3]
-        words = np.ascontiguousarray(heads if side == LEFT else heads[:, ::-1]).view(f"S{CLIP_BASES}").ravel()
-        clipped, which = np.unique(site, return_inverse=True)
-        firsts = there[clipped] - TOLERANCE - CLIP_BASES
-        flanks = genome.fetch(firsts, there[clipped] + TOLERANCE + CLIP_BASES)
-        columns = (site, own.junction[row], own.fragment[row], own.faces_junction[row], words, which, firsts[which])
-        for number, junction, fragment, faces, word, flank, first in zip(
-            *(column.tolist() for column in columns), strict=True
-        ):
-            if (at := flanks[flank].find(word)) >= 0 and at == flanks[flank].rfind(word):
-                landing = first + at
-                start, end = (junction, landing) if side == LEFT else (landing + CLIP_BASES, junction)
-                if end - start >= SHORTEST_COPY // 2:
-                    jumps.append((number, side, start, end, fragment, faces))
-    return Table.from_rows(
-        jumps, site=np.int64, side=np.int8, start=np.int64, end=np.int64, fragment=np.int64, faces_junction=bool
-    )
+    """The jumps at a cohort's sites."""
+    sought = Deletions(sites.start, sites.end, np.zeros_like(sites.start))
+    return Table(**deletions.find_jumps(sought, links, genome)._asdict())
 
 
 def split_fragments(jumps: Table, agrees: Array, sites: int) -> dict[str, Array]:
@@ -93,20 +45,25 @@ def count_fragments(sites: Table, bridges: Array, flanks: Flanks) -> tuple[Array
 def absence_features(
     sites: Table, near: Table, flanks: Flanks, evidence: Evidence
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The description that the VCF needs, and the features."""
+    """The description that the VCF needs, and the features.
+
+    Both alleles have a long repeat at a deletion's ends, such as the LTR that stays. So each side is measured as if
+    its copy of the repeat were the junction, and the deletion looks like any other.
+    """
     summary = evidence.summary
     length = sites.end - sites.start
     links = Groups(near.site, len(sites))
+    repeat = long_repeat(sites.homology)
     sides = []
-    for side, edge, outward, jumps in (
-        (LEFT, sites.start, -1, sites.left_jumps),
-        (RIGHT, sites.end, 1, sites.right_jumps),
+    for side, outer_edge, edge, outward, jumps in (
+        (LEFT, sites.start, sites.start + repeat, -1, sites.left_jumps),
+        (RIGHT, sites.end + repeat, sites.end, 1, sites.right_jumps),
     ):
         offset = (near.junction - edge[near.site]) * outward
         clip = near.is_clip & (near.side == side)
         stacked = clip & (np.abs(offset) <= TOLERANCE // 2)
         _, stack = Groups(near.site[stacked], len(sites)).vote(near.junction[stacked], np.ones(stacked.sum()))
-        outside = flanks.stretch(*np.sort([edge + outward * 20, edge + outward * FLANK], axis=0))
+        outside = flanks.stretch(*np.sort([outer_edge + outward * 20, outer_edge + outward * FLANK], axis=0))
         inside = flanks.stretch(
             *np.sort([edge - outward * 25, edge - outward * np.minimum(length // 2, FLANK)], axis=0)
         )
@@ -116,17 +73,17 @@ def absence_features(
             | {"inside_by_outside": ratio(inside["depth"], outside["depth"])}
             | prefixed("outside", outside)
             | prefixed("inside", inside)
-            | prefixed("crossing", flanks.crossing(edge - outward * 15, edge - outward * 15))
+            | prefixed("crossing", _crossing(flanks, outer_edge, edge - outward * INWARD, repeat > 0))
         )
     left, right = sides
-    bridges = find_bridges(sites, flanks, summary)
+    bridges = find_bridges(sites, flanks, summary, repeat)
     jumps = sites.left_jumps + sites.right_jumps
     supporting = bridges["pairs"] + jumps
     crossing = {
         name: (left[f"crossing_{name}"] + right[f"crossing_{name}"]) / 2 for name in ("clean_pairs", "clean_reads")
     }
     outside_depth = (left["outside_depth"] + right["outside_depth"]) / 2
-    offsets = np.sort([np.abs(sites.start - sites.copy_start), np.abs(sites.end - sites.copy_end)], axis=0)
+    offsets = np.sort([sites.start_offset, sites.end_offset], axis=0)
     features = by_strength(left, right, left["crossing_clean_pairs"] >= right["crossing_clean_pairs"]) | {
         "length": length,
         "exact": sites.exact,
@@ -148,6 +105,8 @@ def absence_features(
         "te_end": np.zeros(len(sites)),
         "length": length,
         "tsd": np.zeros(len(sites)),
+        "homology": sites.homology,
+        "leaves_ltr": sites.leaves_ltr,
         "uncertainty": sites.uncertainty,
         "supporting": sites.split + pairs,
         "opposing": opposing,
@@ -156,14 +115,30 @@ def absence_features(
     return description, features
 
 
-def find_bridges(sites: Table, flanks: Flanks, summary: Summary) -> dict[str, Array]:
+def _crossing(flanks: Flanks, outer_edge: Array, inner: Array, has_repeat: Array) -> dict[str, Array]:
+    """What shows the reference allele at one end: reads and pairs across `inner`, and from beyond any repeat."""
+    crossing = flanks.crossing(*np.sort([np.where(has_repeat, outer_edge, inner), inner], axis=0))
+    # No read spans an LTR, and the forest would take that for the allele's absence. There a pair does a read's work.
+    stand_ins = {
+        "reads": "pairs",
+        "clean_reads": "clean_pairs",
+        "deep_reads": "clean_pairs",
+        "sure_reads": "clean_pairs",
+    }
+    return crossing | {
+        name: np.where(has_repeat, np.maximum(crossing[name], crossing[pairs]), crossing[name])
+        for name, pairs in stand_ins.items()
+    }
+
+
+def find_bridges(sites: Table, flanks: Flanks, summary: Summary, repeat: Array | int = 0) -> dict[str, Array]:
     """Pairs with a read in each flank, whose size is ordinary only if the copy is gone."""
     reads, groups = flanks.reads, flanks.groups
-    start, end = sites.start[reads.site], sites.end[reads.site]
+    start, end = (sites.start + repeat)[reads.site], sites.end[reads.site]
     mate_end = reads.start + reads.tlen
     around = flanks.leads_pair & (reads.start <= start - 20) & (reads.end <= start + 30) & (mate_end >= end + 20)
     with_copy = (reads.tlen - summary.insert_size) / summary.insert_sd
-    without_copy = with_copy - (end - start) / summary.insert_sd
+    without_copy = with_copy - (sites.end - sites.start)[reads.site] / summary.insert_sd
     bridging = around & (np.abs(without_copy) < np.minimum(np.abs(with_copy), ODD_INSERT + 1))
     return {
         "pairs": groups.sum(bridging),

@@ -1,11 +1,14 @@
 """Questions about the reference's own TE copies."""
 
+from functools import cached_property
+
 import numpy as np
 
-from saltus.table import Array, Groups, Table, pick, run_starts
+from saltus.table import Array, Groups, Table, between, pick, run_starts
 
 FAR = 5000
 SHORTEST_COPY = 100
+TOLERANCE = 100  # between an annotated end and the true junction
 LONGEST_JOINT = 100  # between annotated parts of one element
 
 
@@ -46,6 +49,28 @@ class Copies:
         after = np.searchsorted(intervals.edges, keys)
         return np.minimum(np.minimum(intervals.edges[after] - keys, keys - intervals.edges[after - 1]), FAR)
 
+    def covered(self, start: Array, end: Array) -> Array:
+        """How many bases of each stretch lie in any copy."""
+        return self._any.bases_before(end) - self._any.bases_before(start)
+
+    def taken(self, start: Array, end: Array) -> tuple[Array, Array]:
+        """The family and strand that make up most of each stretch, of the copies that go with it; or -1 and 0.
+
+        A copy goes if it loses half its bases and an end. So the host of a nested copy stays, as does a copy with an
+        internal deletion, whose reads may well come from any other copy of the family.
+        """
+        stretch, row = between(self.table.start, 2 * start - end, end)
+        copy, first, last = self.table[row], start[stretch], end[stretch]
+        lost = np.minimum(copy.end, last) - np.maximum(copy.start, first)
+        lost_share = lost / np.maximum(copy.end - copy.start, 1)
+        loses_an_end = (first <= copy.start + TOLERANCE) | (last >= copy.end - TOLERANCE)
+        goes = (lost_share >= 0.5) & loses_an_end
+        # Weighing by the share prefers the copy that fits the stretch to one that only covers it.
+        stretch, copy, weight = stretch[goes], copy[goes], (lost * lost_share)[goes]
+        groups = Groups(stretch, len(start))
+        family, _ = groups.vote(copy.family, weight)
+        return family, pick(copy.strand, groups.best(weight * (copy.family == family[stretch])), 0)
+
     def _choose(self, places: Array, family: Array | None) -> tuple["_Intervals", Array]:
         return (self._any, places) if family is None else (self._by_family, family.astype(np.int64) << 40 | places)
 
@@ -54,10 +79,20 @@ class _Intervals:
     def __init__(self, starts: Array, ends: Array) -> None:
         self.order = np.argsort(starts, kind="stable")
         self.starts, self.ends = starts[self.order], ends[self.order]
-        reach = np.maximum.accumulate(self.ends)
+        self.reach = reach = np.maximum.accumulate(self.ends)
         # Of the intervals up to each one, the one that reaches furthest.
         self.furthest = np.maximum.accumulate(np.where(self.ends == reach, np.arange(len(starts)), 0))
         self.edges = np.sort(np.concatenate([[-(2**62)], starts, ends, [2**62]]))
+
+    @cached_property
+    def _bases_so_far(self) -> Array:
+        """Of the union of the intervals up to each one."""
+        uncovered_from = np.maximum(self.starts, np.concatenate([[0], self.reach[:-1]]))
+        return np.cumsum(self.reach - uncovered_from)
+
+    def bases_before(self, places: Array) -> Array:
+        last = np.searchsorted(self.starts, places, "right") - 1
+        return pick(self._bases_so_far, last, 0) - np.maximum(pick(self.reach, last, 0) - places, 0)
 
     def covering(self, places: Array) -> Array:
         last = np.searchsorted(self.starts, places, "right") - 1

@@ -7,6 +7,7 @@ import numpy as np
 from saltus.calling.alleles import ABSENCE_ADVANTAGE, allele_fraction
 from saltus.calling.forest import Forest, genotypes
 from saltus.calling.insertions import count_alleles
+from saltus.calling.missing import outranked_absences
 from saltus.evidence.axis import Axis
 from saltus.evidence.genome import Genome
 from saltus.formats.fasta import write_fasta
@@ -143,12 +144,8 @@ def _outranked(calls: Table, passing: Array, kind: str) -> Array:
     """True where a better call describes the same event."""
     if kind == "absences":
         start, end = calls.contig_number << 40 | calls.start, calls.contig_number << 40 | calls.end
-        first, second = between(start, start, end)
-        shared = np.minimum(end[first], end[second]) - start[second]
-        # A copy nested in a missing one is missing too, but the event is the outer one.
-        pairs = Table(first=first, second=second)[shared > np.minimum(calls.length[first], calls.length[second]) / 2]
-    else:
-        pairs = _same_insertions(calls, calls)
+        return outranked_absences(start, end, calls.uncertainty == 0, calls.rank, passing)
+    pairs = _same_insertions(calls, calls)
     first, second = pairs.first, pairs.second
     same = (first < second) & passing[first] & passing[second]
     outranked = np.zeros(len(calls), bool)

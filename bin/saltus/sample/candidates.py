@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from saltus.calling.absences import TOLERANCE, find_absences
 from saltus.calling.breakpoints import place_breakpoints
-from saltus.calling.copies import Copies
+from saltus.calling.copies import TOLERANCE, Copies
 from saltus.calling.discover import discover
 from saltus.calling.hits import library_hits, new_hits
 from saltus.calling.insertions import choose_family, fitting_links
+from saltus.calling.missing import Absences
 from saltus.calling.support import links_near
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
@@ -26,15 +26,14 @@ def find_candidates(
     genome: Genome,
     matcher: Matcher | None,
     copies: Copies,
-    elements: Table,
+    absences: Absences,
     free: FreeSettings | None,
 ) -> dict[str, Table]:
     """The sites of each kind that is sought, each method's hits, and the free method's pieces."""
     summary = evidence.summary
     reach = summary.longest_insert
     hits = library_hits(links, matcher, copies) if matcher else new_hits(np.array([]))
-    absences = _with_rivals(find_absences(links, elements, summary, genome), 2 * TOLERANCE)
-    tables = {"library_hits": hits, "absences": absences}
+    tables = {"library_hits": hits, "absences": _with_rivals(Table(**absences._asdict()), 2 * TOLERANCE)}
     if matcher:
         sites = place_breakpoints(discover(links, hits, summary), links, hits, summary)
         near = fitting_links(sites, links_near(links, hits, sites, reach))

@@ -11,6 +11,7 @@ from saltus.calling.absences import absence_features
 from saltus.calling.copies import Copies
 from saltus.calling.flanks import Flanks
 from saltus.calling.insertions import fitting_links, insertion_features
+from saltus.calling.introns import spliced_introns
 from saltus.calling.support import links_near
 from saltus.calling.tracks import track_features
 from saltus.dna import reverse_complement, tandem_mask
@@ -116,13 +117,15 @@ def _describe(
     }
     for name in ("depth", "read_length", "insert_size", "insert_sd"):
         features[f"sample_{name}"] = np.full(len(sites), getattr(summary, name))
-    return Table(
+    description = dict.fromkeys(("homology", "leaves_ltr"), np.zeros(len(sites))) | description
+    table = Table(
         start=sites.start,
         end=sites.end,
         family=sites.family,
         **{name: values.astype(np.float32 if name == "ratio" else np.int64) for name, values in description.items()},
         **{PREFIX + name: values.astype(np.float32) for name, values in features.items()},
     )
+    return table[~spliced_introns(sites, near, flanks, copies, evidence)] if kind == "absences" else table
 
 
 def _located(table: Table, evidence: Evidence, families: list[str]) -> Table:

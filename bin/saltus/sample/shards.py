@@ -12,6 +12,7 @@ import numpy as np
 
 from saltus.calling.copies import Copies
 from saltus.calling.discover import ROUNDS
+from saltus.calling.missing import find_absences
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import LINKS_PER_GROUP, Evidence
 from saltus.formats.parquet import read_tables, write_tables
@@ -70,9 +71,10 @@ def work_shard(
 
     def work(bounds: tuple[int, int]) -> dict[str, Table]:
         start, end = bounds
-        nearby = own(elements, start - margin // 2, end + margin // 2)
-        links = evidence.links(start - margin, max(end, nearby.end.max(initial=0)) + margin)
-        found = find_candidates(evidence, links, genome, matcher, copies, nearby, free)
+        absences = find_absences(evidence, genome, copies, elements, start, end)
+        farthest = (absences.end + absences.homology)[absences.start < end].max(initial=end)
+        links = evidence.links(start - margin, farthest + margin)
+        found = find_candidates(evidence, links, genome, matcher, copies, absences, free)
         found |= {kind: own(found[kind], start, end) for kind in KINDS if kind in found}
         tables = describe_candidates(evidence, links, found, copies) | {"copies": own(copies.table, start, end)}
         if free:

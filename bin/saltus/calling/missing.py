@@ -1,0 +1,183 @@
+"""Candidates for reference TEs that the sample lacks: the deletions that take a copy and little else."""
+
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from saltus.calling.copies import TOLERANCE, Copies
+from saltus.calling.deletions import (
+    LEAST_FRAGMENTS,
+    LONGEST_DELETION,
+    SURE_MAPQ,
+    Bridges,
+    Deletions,
+    Jumps,
+    LongPairs,
+    deletions_by_pairs,
+    deletions_by_split_reads,
+    find_bridges,
+    find_jumps,
+    long_pairs,
+)
+from saltus.calling.repeats import LONG_REPEAT, long_repeat, slide
+from saltus.evidence.genome import Genome
+from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.store import Evidence
+from saltus.table import Array, Groups, Table, between, run_starts
+
+SAME_LENGTH = 3  # sequencing errors move a clip by this much
+MOST_HOST_SHARE = 0.2  # of a deletion, beyond what inexact ends of the annotation explain
+SHORTEST_LTR = 80
+
+
+class Absences(NamedTuple):
+    """Sorted by start."""
+
+    start: Array  # of the deleted stretch at its leftmost placement, on the axis
+    end: Array
+    homology: Array  # bases that it can slide to the right; 0 if unknown
+    leaves_ltr: Array  # it takes an element's inside and one LTR
+    exact: Array  # clipped reads or a direct repeat give its ends
+    family: Array  # that covers most of it
+    strand: Array
+    start_offset: Array  # bases from an annotated end, up to TOLERANCE
+    end_offset: Array
+    left_jumps: Array  # clipped reads that go on at the other end
+    right_jumps: Array
+    split: Array  # fragments with such a read
+    split_bridges: Array  # those of them that also bridge it as a pair
+    strength: Array  # jumps and bridging pairs
+
+
+def find_absences(
+    evidence: Evidence, genome: Genome, copies: Copies, elements: Table, start: int, end: int
+) -> Absences:
+    """All that start in [start, end), whatever those bounds are, and some around them."""
+    summary = evidence.summary
+    # A candidate depends on those that share its pairs, and those on their own reads.
+    reach = 6 * summary.longest_insert
+    elements = elements[slice(*np.searchsorted(elements.start, [start - reach, end + reach]))]
+    farthest = max(end + reach + LONGEST_DELETION, elements.end.max(initial=0))
+    links = evidence.links(start - 2 * reach, farthest + 2 * reach)
+    pairs = long_pairs(links)
+
+    annotated = Deletions(elements.start, elements.end, np.zeros(len(elements), np.int64))
+    sources = annotated, deletions_by_split_reads(links), deletions_by_pairs(pairs, summary, genome)
+    proposed = Deletions(*map(np.concatenate, zip(*sources, strict=True)))
+    is_annotated = np.arange(len(proposed.start)) < len(elements)
+    sites = _place(proposed, find_jumps(proposed, links, genome), genome, summary.longest_insert)
+
+    bridges = find_bridges(Deletions(sites.start, sites.end, sites.homology), pairs, summary)
+    bridging_pairs = np.bincount(bridges.site[bridges.anchored], minlength=len(sites))
+    sites = sites.assign(
+        strength=bridging_pairs + sites.left_jumps + sites.right_jumps,
+        start_offset=np.abs(sites.start - proposed.start),
+        end_offset=np.abs(sites.end - proposed.end),
+        is_annotated=is_annotated,
+    )
+    fragments = bridging_pairs + sites.split - sites.split_bridges
+    stands_alone = (fragments >= LEAST_FRAGMENTS) & _has_sure_flanks(sites, bridges, pairs)
+    supported = np.where(is_annotated, sites.strength > 0, stands_alone)
+    # No fragment spans a longer repeat, so whatever supports such a deletion is misaligned.
+    supported &= sites.homology < summary.longest_insert
+    sites = sites[supported & _explains_own_reads(sites, bridges, len(pairs.left_end))]
+    sites = _name_elements(sites, copies, genome)
+
+    # Of proposals that came to one deletion, the one with most reads stands for it, and an annotated one on a tie.
+    sites = sites[np.lexsort((sites.start_offset + sites.end_offset, -sites.strength, sites.end, sites.start))]
+    sites = sites[run_starts(sites.start, sites.end)]
+    return Absences(**{name: sites.columns[name] for name in Absences._fields})
+
+
+def _place(proposed: Deletions, jumps: Jumps, genome: Genome, longest_insert: int) -> Table:
+    """Move each deletion to where most of its jumps put it."""
+    groups = Groups(jumps.site, len(proposed.start))
+    length, _ = groups.vote(jumps.end - jumps.start, np.ones(len(jumps.site)))
+    agrees = np.abs(jumps.end - jumps.start - length[jumps.site]) <= SAME_LENGTH
+    from_left, from_right = agrees & (jumps.side == LEFT), agrees & (jumps.side == RIGHT)
+    jumped = length >= 0
+    start = np.where(jumped, groups.quantile(jumps.start, agrees, 0), proposed.start)
+    end = np.where(jumped, start + length, proposed.end)
+    homology = proposed.homology.copy()
+    # Reads that break at one place from both sides tell the copies of a repeat apart, however alike those are.
+    by_left, by_right = (groups.quantile(jumps.start, side, 0.5) for side in (from_left, from_right))
+    pinned = (by_left >= 0) & (by_right >= 0) & (by_left - by_right < LONG_REPEAT)
+    slide_once = cache(partial(slide, genome))
+    for row in np.flatnonzero(jumped).tolist():
+        start[row], end[row], homology[row] = slide_once(start[row], end[row], longest_insert, not pinned[row])
+    return Table(
+        start=start,
+        end=end,
+        homology=homology,
+        exact=jumped | (homology > 0),
+        left_jumps=groups.sum(from_left),
+        right_jumps=groups.sum(from_right),
+        left_mapq=groups.max(jumps.mapq, from_left),
+        right_mapq=groups.max(jumps.mapq, from_right),
+        split=groups.distinct(jumps.fragment, agrees),
+        split_bridges=groups.distinct(jumps.fragment, agrees & jumps.faces_junction),
+    )
+
+
+def _has_sure_flanks(sites: Table, bridges: Bridges, pairs: LongPairs) -> Array:
+    """A new insertion's reads can align to any copy of its family, and imply a deletion from there to its site."""
+    by_site = Groups(bridges.site, len(sites))
+    left = np.maximum(sites.left_mapq, by_site.max(pairs.left_mapq[bridges.pair], bridges.anchored))
+    right = np.maximum(sites.right_mapq, by_site.max(pairs.right_mapq[bridges.pair], bridges.anchored))
+    return np.asarray(np.minimum(left, right) >= SURE_MAPQ)
+
+
+def _explains_own_reads(sites: Table, bridges: Bridges, pair_count: int) -> Array:
+    """False for a deletion without jumps if others fit most of its pairs better. This tells solo from empty."""
+    by_site = Groups(bridges.site, len(sites))
+    jumps = sites.left_jumps + sites.right_jumps
+    fit = jumps + by_site.sum(np.exp(-(bridges.deviation**2) / 2))
+    # A rough deletion was fitted to its pairs, so it must be far better than one with ends of its own.
+    fit *= np.where(sites.exact | sites.is_annotated, 1, 0.5)
+    best = Groups(bridges.pair, pair_count).best(fit[bridges.site])
+    wins = best[bridges.pair] == np.arange(len(bridges.pair))
+    return (jumps > 0) | (by_site.mean(wins, np.ones(len(wins), bool)) > 0.5)
+
+
+def _name_elements(sites: Table, copies: Copies, genome: Genome) -> Table:
+    """Keep the deletions that are the loss of TEs, and add what they take."""
+    length = sites.end - sites.start
+    family, strand = copies.taken(sites.start, sites.end)
+    host_bases = length - copies.covered(sites.start, sites.end)
+    allowed = np.maximum(MOST_HOST_SHARE * length, np.minimum(2 * TOLERANCE, length / 2))
+    one_contig = genome.axis.locate(sites.start)[0] == genome.axis.locate(sites.end)[0]
+
+    repeat = long_repeat(sites.homology)
+    start_offset, end_offset = copies.edge_distance(sites.start), copies.edge_distance(sites.end + repeat)
+    spans_element = np.maximum(start_offset, end_offset) <= TOLERANCE
+    has_inside = length - repeat >= TOLERANCE
+    as_annotated = sites.is_annotated & (repeat == 0)
+    sites = sites.assign(
+        family=family,
+        strand=strand,
+        leaves_ltr=(repeat >= SHORTEST_LTR) & spans_element & has_inside,
+        start_offset=np.minimum(np.where(as_annotated, sites.start_offset, start_offset), TOLERANCE),
+        end_offset=np.minimum(np.where(as_annotated, sites.end_offset, end_offset), TOLERANCE),
+    )
+    return sites[(family >= 0) & one_contig & (sites.is_annotated | (host_bases <= allowed))]
+
+
+def outranked_absences(start: Array, end: Array, exact: Array, rank: Array, passing: Array) -> Array:
+    """True for each passing call whose event a better one describes: one with exact ends, or else a higher `rank`.
+
+    `start` is sorted, and `start` and `end` keep contigs apart. Calls are one event if they share more than half of
+    the shorter, since a copy nested in a missing one is missing too.
+    """
+    first, second = between(start, start, end)
+    shared = np.minimum(end[first], end[second]) - start[second]
+    shorter = np.minimum((end - start)[first], (end - start)[second])
+    same = (first < second) & passing[first] & passing[second] & (shared > shorter / 2)
+    standing = np.argsort(np.lexsort((-rank, ~exact)))
+    first_wins = standing[first] < standing[second]
+    winner, loser = np.where(first_wins, first, second)[same], np.where(first_wins, second, first)[same]
+    outranked = np.zeros(len(start), bool)
+    # Best first, so that a call that has lost cannot take a neighbour with it.
+    for pair in np.argsort(standing[winner]).tolist():
+        outranked[loser[pair]] |= ~outranked[winner[pair]]
+    return outranked
