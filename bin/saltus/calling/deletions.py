@@ -15,6 +15,7 @@ from saltus.table import Array, Groups, Table, between, run_starts
 
 LONGEST_DELETION = 50_000  # that is sought without an annotated copy to match: a few elements, in tandem or nested
 LEAST_FRAGMENTS = 2  # likewise, since one alone is most often a chimera
+LONE_PAIR_EXCESS = 1000  # one pair may be all that spans a solo LTR; a shorter one is only a long fragment
 SURE_MAPQ = 20
 CLIP_BASES = 12
 PAST_REPEAT = 5  # bases by which a read shows whose copy of a repeat it is from
@@ -132,8 +133,9 @@ def deletions_by_pairs(pairs: LongPairs, summary: Summary, genome: Genome) -> De
 
     The second is how a solo LTR shows: its reads align to the element's two LTRs without a clip.
     """
-    start, length = _cluster_pairs(pairs, summary)
-    rows = {(first, first + size, 0) for first, size in zip(start.tolist(), length.tolist(), strict=True)}
+    start, length, count = _cluster_pairs(pairs, summary)
+    several = count >= LEAST_FRAGMENTS
+    rows = {(first, first + size, 0) for first, size in zip(start[several], length[several], strict=True)}
     for offset in (-PROBE, 0):
         distance = repeat_distance(genome, start + offset, length, round(ODD_INSERT * summary.insert_sd))
         repeated = distance >= SHORTEST_COPY
@@ -142,8 +144,8 @@ def deletions_by_pairs(pairs: LongPairs, summary: Summary, genome: Genome) -> De
     return Deletions(*np.array(sorted(rows), np.int64).reshape(-1, 3).T)
 
 
-def _cluster_pairs(pairs: LongPairs, summary: Summary) -> tuple[Array, Array]:
-    """The start and length of the deletion that each cluster implies.
+def _cluster_pairs(pairs: LongPairs, summary: Summary) -> tuple[Array, Array, Array]:
+    """The start and length of the deletion that each cluster implies, and its number of pairs.
 
     Clusters are cells of fixed grids, so that none depends on distant pairs. The four grids are half a cell apart,
     so one of them has all the pairs of a deletion in one cell.
@@ -165,7 +167,8 @@ def _cluster_pairs(pairs: LongPairs, summary: Summary) -> tuple[Array, Array]:
         # The junction is halfway between the innermost reads.
         middle = (cells.max(left_end, agrees) + cells.min(right_start, agrees) - length) // 2
         placed = (cells.sum(agrees & sure_left) > 0) & (cells.sum(agrees & sure_right) > 0)
-        enough = placed & (cells.sum(agrees) >= LEAST_FRAGMENTS)
-        found.append(np.stack([middle.astype(np.int64), length])[:, enough])
-    start, length = np.unique(np.concatenate(found, axis=1), axis=1)
-    return start, length
+        count = cells.sum(agrees)
+        enough = placed & ((count >= LEAST_FRAGMENTS) | (length >= LONE_PAIR_EXCESS))
+        found.append(np.stack([middle, length, count]).astype(np.int64)[:, enough])
+    start, length, count = np.unique(np.concatenate(found, axis=1), axis=1)
+    return start, length, count

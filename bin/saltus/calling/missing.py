@@ -29,6 +29,9 @@ from saltus.table import Array, Groups, Table, between, run_starts
 SAME_LENGTH = 3  # sequencing errors move a clip by this much
 MOST_HOST_SHARE = 0.2  # of a deletion, beyond what inexact ends of the annotation explain
 SHORTEST_LTR = 80
+# Discounts a deletion whose length came from its own pairs. Those that span a repeat are the longest, so fit it badly.
+ROUGH_FIT = 0.1
+MOST_DEPTH = 0.75  # of the sample's, inside a deletion: halfway between one that is heterozygous and none
 
 
 class Absences(NamedTuple):
@@ -76,8 +79,12 @@ def find_absences(
         end_offset=np.abs(sites.end - proposed.end),
         is_annotated=is_annotated,
     )
+    sites = sites.assign(leaves_ltr=_leaves_ltr(sites, copies))
     fragments = bridging_pairs + sites.split - sites.split_bridges
-    stands_alone = (fragments >= LEAST_FRAGMENTS) & _has_sure_flanks(sites, bridges, pairs)
+    stands_alone = (fragments >= np.where(sites.leaves_ltr, 1, LEAST_FRAGMENTS)) & _has_sure_flanks(
+        sites, bridges, pairs
+    )
+    stands_alone &= ~_joins_copies_in_place(sites, copies, evidence)
     supported = np.where(is_annotated, sites.strength > 0, stands_alone)
     # No fragment spans a longer repeat, so whatever supports such a deletion is misaligned.
     supported &= sites.homology < summary.longest_insert
@@ -120,12 +127,28 @@ def _place(proposed: Deletions, jumps: Jumps, genome: Genome, longest_insert: in
     )
 
 
+def _leaves_ltr(sites: Table, copies: Copies) -> Array:
+    """True where the two copies of the repeat are an annotated element's ends, with an inside between them."""
+    leaves_ltr = (sites.homology >= SHORTEST_LTR) & (sites.end - sites.start - sites.homology >= TOLERANCE)
+    for edge in (sites.start, sites.end + sites.homology):
+        leaves_ltr &= copies.edge_distance(edge) <= TOLERANCE
+    return np.asarray(leaves_ltr)
+
+
 def _has_sure_flanks(sites: Table, bridges: Bridges, pairs: LongPairs) -> Array:
     """A new insertion's reads can align to any copy of its family, and imply a deletion from there to its site."""
     by_site = Groups(bridges.site, len(sites))
-    left = np.maximum(sites.left_mapq, by_site.max(pairs.left_mapq[bridges.pair], bridges.anchored))
-    right = np.maximum(sites.right_mapq, by_site.max(pairs.right_mapq[bridges.pair], bridges.anchored))
+    has_repeat = long_repeat(sites.homology) > 0  # a clipped read inside it could be from any other copy
+    left = np.maximum(sites.left_mapq * ~has_repeat, by_site.max(pairs.left_mapq[bridges.pair], bridges.anchored))
+    right = np.maximum(sites.right_mapq * ~has_repeat, by_site.max(pairs.right_mapq[bridges.pair], bridges.anchored))
     return np.asarray(np.minimum(left, right) >= SURE_MAPQ)
+
+
+def _joins_copies_in_place(sites: Table, copies: Copies, evidence: Evidence) -> Array:
+    """True where a deletion ends amid a copy and loses no depth: its reads are more likely another copy's."""
+    outer_ends = sites.start, sites.end + sites.homology
+    amid_copy = np.any([copies.inside(edge) & (copies.edge_distance(edge) > TOLERANCE) for edge in outer_ends], axis=0)
+    return np.asarray(amid_copy & (evidence.depth(sites.start, sites.end) > MOST_DEPTH * evidence.summary.depth))
 
 
 def _explains_own_reads(sites: Table, bridges: Bridges, pair_count: int) -> Array:
@@ -133,8 +156,7 @@ def _explains_own_reads(sites: Table, bridges: Bridges, pair_count: int) -> Arra
     by_site = Groups(bridges.site, len(sites))
     jumps = sites.left_jumps + sites.right_jumps
     fit = jumps + by_site.sum(np.exp(-(bridges.deviation**2) / 2))
-    # A rough deletion was fitted to its pairs, so it must be far better than one with ends of its own.
-    fit *= np.where(sites.exact | sites.is_annotated, 1, 0.5)
+    fit *= np.where(sites.exact | sites.is_annotated, 1, ROUGH_FIT)
     best = Groups(bridges.pair, pair_count).best(fit[bridges.site])
     wins = best[bridges.pair] == np.arange(len(bridges.pair))
     return (jumps > 0) | (by_site.mean(wins, np.ones(len(wins), bool)) > 0.5)
@@ -150,13 +172,10 @@ def _name_elements(sites: Table, copies: Copies, genome: Genome) -> Table:
 
     repeat = long_repeat(sites.homology)
     start_offset, end_offset = copies.edge_distance(sites.start), copies.edge_distance(sites.end + repeat)
-    spans_element = np.maximum(start_offset, end_offset) <= TOLERANCE
-    has_inside = length - repeat >= TOLERANCE
     as_annotated = sites.is_annotated & (repeat == 0)
     sites = sites.assign(
         family=family,
         strand=strand,
-        leaves_ltr=(repeat >= SHORTEST_LTR) & spans_element & has_inside,
         start_offset=np.minimum(np.where(as_annotated, sites.start_offset, start_offset), TOLERANCE),
         end_offset=np.minimum(np.where(as_annotated, sites.end_offset, end_offset), TOLERANCE),
     )
