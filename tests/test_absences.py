@@ -8,7 +8,6 @@ from conftest import call, records
 from handmade import mutated, random_dna, sequence
 
 from saltus.calling.missing import outranked_absences
-from saltus.evidence.store import Evidence
 from saltus.sample.inputs import SampleFiles
 from saltus.sample.run import Caller, Job
 from saltus.sample.shards import gather_shards, work_shard
@@ -16,7 +15,7 @@ from saltus.settings import Method
 
 dna = random_dna(seed=23)
 SPACING = 6000
-# Pieces of a locus are pairs of a family, or None for host DNA, and bases.
+# The reference's pieces, each a family (None for host DNA) and its bases; then the bases of the two haplotypes.
 Locus = namedtuple("Locus", "reference first second")
 
 
@@ -40,21 +39,19 @@ def solo(family, divergence=0.0, heterozygous=False):
 
 
 def build_loci():
-    outer, inner, target, kept = element(2400), element(700), "GTTAG", host(900)
-    loci = {
+    before, after, inner, target, kept = host(1201), host(1201), element(700), "GTTAG", host(900)
+    return {
         "tandem": lost(("one", element(1500)), ("other", element(900)), heterozygous=True),
         "pieces": lost(("split", element(900)), ("nested", element(600)), ("split", element(900))),
         "ends_off": lost((None, element(160)), ("short", element(2000)), (None, element(140))),
-        "inner": Locus([("outer", outer[:1200] + "A"), ("inner", inner), ("outer", "A" + outer[1200:])], *[""] * 2),
+        "inner": Locus([("outer", before), ("inner", inner), ("outer", after)], before + after, before + after),
         "duplication": Locus([(None, target), ("plain", element(1200)), (None, target)], target, target),
         "solo": solo("ltr"),
         "diverged_solo": solo("old_ltr", divergence=0.02, heterozygous=True),
+        "replaced": Locus([("ousted", element(1400))], *[host(800)] * 2),
         "mostly_host": lost((None, element(1500)), ("bystander", element(500))),
         "internal": Locus([("hollow", kept + element(2500) + kept[::-1])], *[kept + kept[::-1]] * 2),
     }
-    healed = outer[:1200] + "AA" + outer[1200:]
-    loci["inner"] = loci["inner"]._replace(first=healed, second=healed)
-    return loci
 
 
 def write_sample(folder, loci, elsewhere=""):
@@ -119,6 +116,7 @@ def by_locus(built):
         ("duplication", (0, -1205, "plain", "1/1")),
         ("solo", (0, -2750, "ltr", "1/1")),
         ("diverged_solo", (0, -2750, "old_ltr", "0/1")),
+        ("replaced", (0, -1400, "ousted", "1/1")),
     ],
 )
 def test_each_loss_gives_one_exact_record(by_locus, locus, expected):
@@ -135,7 +133,7 @@ def test_homology_is_the_duplication_or_the_ltr_however_the_genome_is_cut(built,
     job = Job(folder / "reference.fa", folder / "library.fa", folder / "tes.bed", Method.library)
     lanes = [folder / "reads.bam"]
     caller = Caller(job, [SampleFiles(id=None, fastq=[], bam=lanes, truth=[], assembly=[], ploidy="2")], tmp_path)
-    evidence: Evidence = caller.scan(lanes, None, tmp_path / "evidence")
+    evidence = caller.scan(lanes, None, tmp_path / "evidence")
     whole = caller.features(evidence).tables["absences"]
     found = {row["start"]: (row["homology"], row["leaves_ltr"]) for row in whole.rows()}
     assert [found[starts[name]] for name in ("duplication", "solo", "diverged_solo")] == [(5, 0), (250, 1), (250, 1)]

@@ -107,6 +107,7 @@ def absence_features(
         "tsd": np.zeros(len(sites)),
         "homology": sites.homology,
         "leaves_ltr": sites.leaves_ltr,
+        "replaced": sites.replaced,
         "uncertainty": sites.uncertainty,
         "supporting": sites.split + pairs,
         "opposing": opposing,

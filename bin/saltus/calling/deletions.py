@@ -16,6 +16,7 @@ from saltus.table import Array, Groups, Table, between, run_starts
 LONGEST_DELETION = 50_000  # that is sought without an annotated copy to match: a few elements, in tandem or nested
 LEAST_FRAGMENTS = 2  # likewise, since one alone is most often a chimera
 LONE_PAIR_EXCESS = 1000  # one pair may be all that spans a solo LTR; a shorter one is only a long fragment
+MOST_DEPTH = 0.75  # of the sample's, inside a deletion: halfway between a heterozygous one and none
 SURE_MAPQ = 20
 CLIP_BASES = 12
 PAST_REPEAT = 5  # bases by which a read shows whose copy of a repeat it is from

@@ -9,6 +9,7 @@ from saltus.calling.copies import TOLERANCE, Copies
 from saltus.calling.deletions import (
     LEAST_FRAGMENTS,
     LONGEST_DELETION,
+    MOST_DEPTH,
     SURE_MAPQ,
     Bridges,
     Deletions,
@@ -21,9 +22,10 @@ from saltus.calling.deletions import (
     long_pairs,
 )
 from saltus.calling.repeats import LONG_REPEAT, long_repeat, slide
+from saltus.calling.replacements import find_replacements
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
-from saltus.evidence.store import Evidence
+from saltus.evidence.store import Evidence, Summary
 from saltus.table import Array, Groups, Table, between, run_starts
 
 SAME_LENGTH = 3  # sequencing errors move a clip by this much
@@ -31,7 +33,6 @@ MOST_HOST_SHARE = 0.2  # of a deletion, beyond what inexact ends of the annotati
 SHORTEST_LTR = 80
 # Discounts a deletion whose length came from its own pairs. Those that span a repeat are the longest, so fit it badly.
 ROUGH_FIT = 0.1
-MOST_DEPTH = 0.75  # of the sample's, inside a deletion: halfway between one that is heterozygous and none
 
 
 class Absences(NamedTuple):
@@ -41,6 +42,7 @@ class Absences(NamedTuple):
     end: Array
     homology: Array  # bases that it can slide to the right; 0 if unknown
     leaves_ltr: Array  # it takes an element's inside and one LTR
+    replaced: Array  # other sequence stands in its place, so its jumps are only clips at its two ends
     exact: Array  # clipped reads or a direct repeat give its ends
     family: Array  # that covers most of it
     strand: Array
@@ -89,7 +91,8 @@ def find_absences(
     # No fragment spans a longer repeat, so whatever supports such a deletion is misaligned.
     supported &= sites.homology < summary.longest_insert
     sites = sites[supported & _explains_own_reads(sites, bridges, len(pairs.left_end))]
-    sites = _name_elements(sites, copies, genome)
+    sites = sites.assign(replaced=np.zeros(len(sites), bool))
+    sites = _name_elements(Table.concat([sites, _replacements(sites, links, summary)]), copies, genome)
 
     # Of proposals that came to one deletion, the one with most reads stands for it, and an annotated one on a tie.
     sites = sites[np.lexsort((sites.start_offset + sites.end_offset, -sites.strength, sites.end, sites.start))]
@@ -160,6 +163,25 @@ def _explains_own_reads(sites: Table, bridges: Bridges, pair_count: int) -> Arra
     best = Groups(bridges.pair, pair_count).best(fit[bridges.site])
     wins = best[bridges.pair] == np.arange(len(bridges.pair))
     return (jumps > 0) | (by_site.mean(wins, np.ones(len(wins), bool)) > 0.5)
+
+
+def _replacements(deletions: Table, links: Table, summary: Summary) -> Table:
+    """With the columns of `deletions`, and without those whose left flank one of them already accounts for."""
+    found = find_replacements(links, summary)
+    joined = deletions[deletions.strength >= LEAST_FRAGMENTS]
+    _, accounted_for = between(found.start, joined.start - TOLERANCE, joined.start + joined.homology + TOLERANCE)
+    count, clips = len(found.start), found.left_clips + found.right_clips
+    sites = Table(**{name: np.zeros(count, column.dtype) for name, column in deletions.columns.items()}).assign(
+        start=found.start,
+        end=found.end,
+        exact=np.ones(count, bool),
+        replaced=np.ones(count, bool),
+        left_jumps=found.left_clips,
+        right_jumps=found.right_clips,
+        split=clips,
+        strength=clips,
+    )
+    return sites[~np.isin(np.arange(count), accounted_for)]
 
 
 def _name_elements(sites: Table, copies: Copies, genome: Genome) -> Table:

@@ -12,6 +12,8 @@ from saltus.calling.copies import Copies
 from saltus.calling.flanks import Flanks
 from saltus.calling.insertions import fitting_links, insertion_features
 from saltus.calling.introns import spliced_introns
+from saltus.calling.repeats import long_repeat
+from saltus.calling.replacements import still_present
 from saltus.calling.support import links_near
 from saltus.calling.tracks import track_features
 from saltus.dna import reverse_complement, tandem_mask
@@ -94,7 +96,8 @@ def _describe(
 ) -> Table:
     summary = evidence.summary
     reach = summary.longest_insert
-    windows = Table(start=sites.start - MARGINS[kind], end=sites.end + MARGINS[kind])
+    repeat = long_repeat(sites.homology) if kind == "absences" else 0
+    windows = Table(start=sites.start - MARGINS[kind], end=sites.end + repeat + MARGINS[kind])
     site, row = between(reads.start, np.minimum(sites.start - reach, windows.start - summary.read_length), windows.end)
     reads = reads[row].assign(site=site)
     flanks = Flanks(reads, len(sites), summary)
@@ -117,7 +120,8 @@ def _describe(
     }
     for name in ("depth", "read_length", "insert_size", "insert_sd"):
         features[f"sample_{name}"] = np.full(len(sites), getattr(summary, name))
-    description = dict.fromkeys(("homology", "leaves_ltr"), np.zeros(len(sites))) | description
+    # Calls of all kinds are joined by the columns that absences have.
+    description = dict.fromkeys(("homology", "leaves_ltr", "replaced"), np.zeros(len(sites))) | description
     table = Table(
         start=sites.start,
         end=sites.end,
@@ -125,7 +129,9 @@ def _describe(
         **{name: values.astype(np.float32 if name == "ratio" else np.int64) for name, values in description.items()},
         **{PREFIX + name: values.astype(np.float32) for name, values in features.items()},
     )
-    return table[~spliced_introns(sites, near, flanks, copies, evidence)] if kind == "absences" else table
+    if kind == "absences":
+        return table[~spliced_introns(sites, near, flanks, copies, evidence) & ~still_present(sites, flanks)]
+    return table
 
 
 def _located(table: Table, evidence: Evidence, families: list[str]) -> Table:
