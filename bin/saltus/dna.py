@@ -38,7 +38,7 @@ def pack(bases: Array) -> Array:
 
 
 def kmers(sequence: bytes, size: int) -> Array:
-    """The k-mer of up to 15 bases that starts at each base, two bits a base; NO_KMER where it has an N or is cut off."""
+    """The k-mer of up to 15 bases at each base, two bits a base; NO_KMER where it has an N or is cut off."""
     codes = _KMER_CODES[np.frombuffer(sequence + b"N" * WORD, np.uint8)]
     width = 1
     while width < size:

@@ -39,6 +39,7 @@ class Structure(StrEnum):
     internal_deletion = "internal_deletion"
     inverted = "inverted"
     spliced = "spliced"
+    replaced = "replaced"  # unknown sequence stands where the missing copy was
     ltr_recombination = "ltr_recombination"  # one of reference and sample has the whole element, the other its LTR
 
 

@@ -103,7 +103,7 @@ def _blocks(queries: list[bytes], templates: list[Template]) -> list[tuple[int, 
     kept = scores >= SHORTEST_BLOCK
     columns = (pairing[firsts], start[firsts], start[lasts] + KMER, diagonal[firsts], scores)
     return [
-        (*divmod(pair // 2, len(queries)), Block(first, stop, -1 if pair % 2 else 1, offset, score))
+        (pair // 2 // len(queries), pair // 2 % len(queries), Block(first, stop, -1 if pair % 2 else 1, offset, score))
         for pair, first, stop, offset, score in zip(*(column[kept].tolist() for column in columns), strict=True)
     ]
 

@@ -136,7 +136,7 @@ def _from_left(block: Block, template_size: int, length: int) -> Block:
 
 
 def _parts(template: Template, blocks: tuple[Block, ...], length: int) -> tuple[Part, ...]:
-    """Blocks that are in line make one part. The outer parts take in the bases that mismatches kept from their blocks."""
+    """Blocks that are in line make one part. The outer parts take in the bases that mismatches cut off."""
     size = len(template.sequence)
     spans: list[list[int]] = []  # start, end, strand and the last diagonal, all on that strand of the template
     for block in blocks:

@@ -92,7 +92,7 @@ def _rows(links: Table, origin: int) -> list[_Link]:
 
 
 def _across(link: _Link, allele: Allele, genome: Genome, insert: int, spread: int) -> Piece | None:
-    """A clipped read whose mate lies in the far flank is that mate's piece too: the fragment holds all the insertion."""
+    """A clipped read whose mate lies in the far flank is that mate's piece too: the fragment spans the insertion."""
     if not (link.faces_junction and link.concordant_size):
         return None
     size = len(link.sequence) + link.end - link.start

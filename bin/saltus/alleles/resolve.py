@@ -1,6 +1,7 @@
 """From an insertion's pieces to its allele. A sample's own pieces and a cohort's pooled ones go the same way."""
 
 from dataclasses import replace
+from itertools import pairwise
 from math import exp
 from typing import NamedTuple
 
@@ -187,9 +188,7 @@ def _structure(explanation: Explanation) -> tuple[Structure, ...]:
     template, parts = explanation.template, explanation.parts
     signs = {
         Structure.truncated: template.family and missing_ends(template, parts) and not is_solo(template, parts),
-        Structure.internal_deletion: any(
-            _skipped(*pair) >= SHORTEST_DELETION for pair in zip(parts, parts[1:], strict=False)
-        ),
+        Structure.internal_deletion: any(_skipped(*pair) >= SHORTEST_DELETION for pair in pairwise(parts)),
         Structure.inverted: len({part.strand for part in parts}) > 1,
     }
     return tuple(structure for structure, seen in signs.items() if seen)

@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from saltus.calling import deletions
 from saltus.calling.copies import TOLERANCE
-from saltus.calling.deletions import ODD_INSERT, Deletions
+from saltus.calling.deletions import ODD_INSERT
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
 from saltus.calling.repeats import long_repeat
-from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Evidence, Summary
 from saltus.table import Array, Groups, Table, ratio
@@ -15,37 +13,10 @@ from saltus.table import Array, Groups, Table, ratio
 INWARD = 15  # past a short target-site duplication, which reads of both alleles cross
 
 
-def find_jumps(sites: Table, links: Table, genome: Genome) -> Table:
-    """The jumps at a cohort's sites."""
-    sought = Deletions(sites.start, sites.end, np.zeros_like(sites.start))
-    return Table(**deletions.find_jumps(sought, links, genome)._asdict())
-
-
-def split_fragments(jumps: Table, agrees: Array, sites: int) -> dict[str, Array]:
-    """Fragments with a clip at the junction, and those that also bridge it as a pair: their clipped read faces it."""
-    groups = Groups(jumps.site, sites)
-    return {
-        "split": groups.distinct(jumps.fragment, agrees),
-        "split_bridges": groups.distinct(jumps.fragment, agrees & jumps.faces_junction),
-    }
-
-
-def count_fragments(sites: Table, bridges: Array, flanks: Flanks) -> tuple[Array, Array, Array]:
-    """Each site's supporting pairs beyond its `split` fragments, its opposing fragments, and which reads oppose."""
-    reads = flanks.reads
-    short = sites.length < 4 * flanks.summary.insert_sd  # pairs cannot tell whether such a copy is there
-    first, last = np.where(reads.tlen < 0, [reads.end + reads.tlen, reads.end], [reads.start, reads.start + reads.tlen])
-    unsure = short[reads.site] | ((first < sites.start[reads.site]) & (last > sites.end[reads.site]))
-    inward = np.minimum(sites.uncertainty + 10, sites.length // 3)
-    left, right = (flanks.unbroken(edge, edge, unsure) for edge in (sites.start + inward, sites.end - inward))
-    opposing = np.ceil((flanks.groups.sum(left) + flanks.groups.sum(right)) / 2)
-    return np.maximum(bridges - sites.split_bridges, 0) * ~short, opposing, left | right
-
-
 def absence_features(
     sites: Table, near: Table, flanks: Flanks, evidence: Evidence
 ) -> tuple[dict[str, Array], dict[str, Array]]:
-    """The description that the VCF needs, and the features.
+    """What the later steps need of each candidate, and the features.
 
     Both alleles have a long repeat at a deletion's ends, such as the LTR that stays. So each side is measured as if
     its copy of the repeat were the junction, and the deletion looks like any other.
@@ -97,21 +68,13 @@ def absence_features(
         **prefixed("by_pairs", genotype_odds(supporting, crossing["clean_pairs"], 0.5)),
         **prefixed("by_reads", genotype_odds(jumps, crossing["clean_reads"], 0.45)),
     }
-    sites = sites.assign(length=length, uncertainty=np.where(sites.exact, 0, TOLERANCE))
-    pairs, opposing, _ = count_fragments(sites, bridges["pairs"], flanks)
     description = {
         "strand": sites.strand,
-        "te_start": np.zeros(len(sites)),
-        "te_end": np.zeros(len(sites)),
-        "length": length,
         "tsd": np.zeros(len(sites)),
         "homology": sites.homology,
         "leaves_ltr": sites.leaves_ltr,
         "replaced": sites.replaced,
-        "uncertainty": sites.uncertainty,
-        "supporting": sites.split + pairs,
-        "opposing": opposing,
-        "split_reads": sites.split,
+        "uncertainty": np.where(sites.exact, 0, TOLERANCE),
     }
     return description, features
 
@@ -132,7 +95,7 @@ def _crossing(flanks: Flanks, outer_edge: Array, inner: Array, has_repeat: Array
     }
 
 
-def find_bridges(sites: Table, flanks: Flanks, summary: Summary, repeat: Array | int = 0) -> dict[str, Array]:
+def find_bridges(sites: Table, flanks: Flanks, summary: Summary, repeat: Array) -> dict[str, Array]:
     """Pairs with a read in each flank, whose size is ordinary only if the copy is gone."""
     reads, groups = flanks.reads, flanks.groups
     start, end = (sites.start + repeat)[reads.site], sites.end[reads.site]

@@ -20,6 +20,21 @@ class Copies:
         self._any = _Intervals(table.start, table.end)
         self._by_family = _Intervals(table.family << 40 | table.start, table.family << 40 | table.end)
 
+    @cached_property
+    def _with_pieces(self) -> Table:
+        """Each copy, and each stretch of a host between the copies nested in it, by start."""
+        copies = self.table
+        edges = np.unique(np.concatenate([copies.start, copies.end]))
+        row, stretch = between(edges, copies.start, copies.end - 1)
+        innermost = Groups(stretch, len(edges)).best((copies.start - copies.end)[row])
+        innermost = innermost[innermost >= 0]
+        owners, stretch = copies[row[innermost]], stretch[innermost]
+        pieces = owners.assign(start=edges[stretch], end=edges[stretch + 1])
+        is_piece = (pieces.end - pieces.start < owners.end - owners.start) & (
+            pieces.end - pieces.start >= SHORTEST_COPY
+        )
+        return Table.concat([copies, pieces[is_piece]]).sort("start", "end")
+
     @property
     def elements(self) -> Table:
         """Each copy, and each run of adjoining copies of one family and strand, which may be one element in parts."""
@@ -29,7 +44,7 @@ class Copies:
         runs = Groups(np.cumsum(opens) - 1, int(opens.sum()))
         everything = np.ones(len(parts), bool)
         joined = parts[opens].assign(end=runs.max(parts.end, everything).astype(np.int64))[runs.sum(everything) > 1]
-        elements = Table.concat([self.table, joined]).sort("start", "end")
+        elements = Table.concat([self._with_pieces, joined]).sort("start", "end")
         return elements[run_starts(elements.start, elements.end) & (elements.end - elements.start >= SHORTEST_COPY)]
 
     def family_at(self, places: Array) -> Array:
@@ -59,8 +74,8 @@ class Copies:
         A copy goes if it loses half its bases and an end. So the host of a nested copy stays, as does a copy with an
         internal deletion, whose reads may well come from any other copy of the family.
         """
-        stretch, row = between(self.table.start, 2 * start - end, end)
-        copy, first, last = self.table[row], start[stretch], end[stretch]
+        stretch, row = between(self._with_pieces.start, 2 * start - end, end)
+        copy, first, last = self._with_pieces[row], start[stretch], end[stretch]
         lost = np.minimum(copy.end, last) - np.maximum(copy.start, first)
         lost_share = lost / np.maximum(copy.end - copy.start, 1)
         loses_an_end = (first <= copy.start + TOLERANCE) | (last >= copy.end - TOLERANCE)

@@ -7,7 +7,6 @@ from saltus.formats import bam
 from saltus.table import Array, Runs, Table, ratio
 
 OVERHANG = 12  # aligners run a few bases into foreign sequence rather than clip them
-PAIR_OVERHANG = 15  # what a supporting fragment needs on each side of a junction, so the same for an opposing one
 FLANK = 250
 
 
@@ -44,18 +43,6 @@ class Flanks:
             "clean_pairs": groups.sum(spanned & clean & (reads.mapq >= 10)),
             "pair_size": groups.mean((reads.tlen - self.summary.insert_size) / self.summary.insert_sd, spanned, 0),
         }
-
-    def unbroken(self, start: Array, end: Array, unsure: Array) -> Array:
-        """True for one read of each fragment that runs across [start, end]. Of `unsure` pairs, a read itself must."""
-        reads = self.reads
-        start, end = start[reads.site], end[reads.site]
-        across = (start - reads.start >= OVERHANG) & (reads.end - end >= OVERHANG)
-        spans = (
-            self.concordant & (start - reads.start >= PAIR_OVERHANG) & (reads.start + reads.tlen - end >= PAIR_OVERHANG)
-        )
-        mate_across = (reads.tlen < 0) & (reads.end + reads.tlen + self.summary.read_length - end >= OVERHANG)
-        alone = (reads.flag & bam.PAIRED == 0) | (unsure & (reads.tlen != 0))
-        return np.where(alone, across & ~mate_across, spans) & self.unclipped & self.fits
 
     def stretch(self, start: Array, end: Array) -> dict[str, Array]:
         """How deep and how trustworthy the alignments in [start, end) are."""

@@ -50,8 +50,6 @@ class Absences(NamedTuple):
     end_offset: Array
     left_jumps: Array  # clipped reads that go on at the other end
     right_jumps: Array
-    split: Array  # fragments with such a read
-    split_bridges: Array  # those of them that also bridge it as a pair
     strength: Array  # jumps and bridging pairs
 
 

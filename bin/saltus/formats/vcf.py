@@ -34,8 +34,8 @@ DEFINITIONS = """\
 ##INFO=<ID=CILEN,Number=2,Type=Integer,Description="Offsets from SVLEN of the shortest and longest likely lengths">
 ##INFO=<ID=MEINFO,Number=4,Type=String,Description="Family (percent-encoded), first and last base present, strand">
 ##INFO=<ID=MEPARTS,Number=.,Type=String,Description="The stretches of the consensus, left to right: first-last:strand">
-##INFO=<ID=LTR,Number=1,Type=String,Description="What the allele has of an LTR element: solo, whole, partial, undecided">
-##INFO=<ID=STRUCTURE,Number=.,Type=String,Description="truncated, internal_deletion, inverted, spliced, ltr_recombination">
+##INFO=<ID=LTR,Number=1,Type=String,Description="What there is of an LTR element: solo, whole, partial, undecided">
+##INFO=<ID=STRUCTURE,Number=.,Type=String,Description="How the allele differs from a plain, complete copy">
 ##INFO=<ID=SUPERFAMILY,Number=1,Type=String,Description="The family's class, order and superfamily, as far as known">
 ##INFO=<ID=AC,Number=A,Type=Integer,Description="Copies of the variant in called genotypes">
 ##INFO=<ID=AN,Number=1,Type=Integer,Description="Alleles in called genotypes">
@@ -43,7 +43,7 @@ DEFINITIONS = """\
 ##INFO=<ID=CIPOS,Number=2,Type=Integer,Description="Interval around POS in which the breakpoint lies">
 ##INFO=<ID=TSD,Number=1,Type=String,Description="Target-site duplication: the bases after POS that occur twice">
 ##INFO=<ID=TARGET_DEL,Number=1,Type=Integer,Description="Bases after POS that the insertion replaces">
-##INFO=<ID=HOMLEN,Number=1,Type=Integer,Description="Bases after POS that follow END too, so that the deletion can slide">
+##INFO=<ID=HOMLEN,Number=1,Type=Integer,Description="Bases after POS that follow END too, so that a deletion can slide">
 ##INFO=<ID=IMPRECISE,Number=0,Type=Flag,Description="Split reads do not show both junctions">
 ##INFO=<ID=METHODS,Number=.,Type=String,Description="The methods that called the event: library, free or both">
 ##INFO=<ID=SOURCE,Number=4,Type=String,Description="Contig, first and last base, and strand of the likely source">

@@ -24,7 +24,7 @@ def present_copies(copies: list[Copy], evidence: Evidence) -> list[Copy]:
         fragments = pair_reads(reads, summary)
         unbroken = fragments[fragments.unclipped & (fragments.end - fragments.start <= summary.longest_insert)]
         crossed = _crossed(edges, unbroken.start, unbroken.end)
-        present += [copies[row] for row, shown in zip(rows, crossed.any(axis=1).tolist(), strict=True) if shown]
+        present += [copies[row] for row in np.array(rows)[crossed[:, 0] | crossed[:, 1]]]
     return present
 
 

@@ -8,7 +8,7 @@ from saltus.alleles.templates import Template
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT
-from saltus.variant import Allele
+from saltus.variant import Allele, Structure
 
 FLANK = 150  # bases before a junction; an inexact one may be that far off
 CLIP_BASES = 32  # of a clip that are realigned; its far end has the read's worst bases
@@ -26,7 +26,7 @@ class Junction(NamedTuple):
     homology: int  # bases of `onward` that the reference has there too
 
     def has_clip(self, clip: bytes, inward: int, leeway: int) -> bool:
-        """Whether the carrier has this clip within `leeway` of where the aligner broke off, `inward` of the junction."""
+        """Whether a carrier has this clip within `leeway` of where the aligner broke off, `inward` of the junction."""
         head = clip[:CLIP_BASES][: max(len(self.onward) - inward, 0)]
         at = len(self.flank) + inward
         window = (self.flank + self.onward[: FLANK + CLIP_BASES])[max(at - leeway, 0) : max(at + len(head) + leeway, 0)]
@@ -54,7 +54,7 @@ def junctions(allele: Allele, templates: list[Template], genome: Genome, reach: 
     )
     ends = allele.left_end, reverse_complement(allele.right_end)
     copies = _copies(allele, templates, genome)
-    known_in_full = allele.is_absence or bool(allele.sequence)
+    known_in_full = (allele.is_absence and Structure.replaced not in allele.structure) or bool(allele.sequence)
     sides = []
     for side in range(2):
         if known_in_full:

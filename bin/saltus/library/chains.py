@@ -8,7 +8,7 @@ import numpy as np
 
 from saltus.dna import reverse_complement
 from saltus.formats.library import Entry
-from saltus.ltr.termini import find_ltrs
+from saltus.library.termini import find_ltrs
 from saltus.table import Table
 
 LONGEST_INDEL = 100  # anything longer may be a nested element, and is judged once the pieces are known

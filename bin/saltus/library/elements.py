@@ -7,7 +7,7 @@ import numpy as np
 
 from saltus.formats.library import Entry, Part
 from saltus.formats.parts import stem_of
-from saltus.ltr.termini import find_ltrs
+from saltus.library.termini import find_ltrs
 from saltus.table import Table, between
 
 

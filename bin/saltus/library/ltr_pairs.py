@@ -9,7 +9,7 @@ from typing import NamedTuple
 from saltus.formats.annotation import Copy
 from saltus.formats.library import LONGEST_LTR, Entry, between_ltrs
 from saltus.library.elements import loose_entries, with_elements
-from saltus.ltr.termini import SHORTEST_LTR
+from saltus.library.termini import SHORTEST_LTR
 
 SHORTEST_INSIDE = 200  # that of a TRIM
 LTR_LENGTH_SLACK = 0.3  # the two sides of a host, split by a nested element, cannot both be this near its length

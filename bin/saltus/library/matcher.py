@@ -23,7 +23,7 @@ class Matcher:
     def __init__(self, library: list[tuple[str, bytes]], workdir: Path) -> None:
         self.families = list(dict.fromkeys(name for name, _ in library))
         numbers = {name: number for number, name in enumerate(self.families)}
-        self._family_of_entry = np.array([numbers[name] for name, _ in library], np.int32)
+        self.family_of_entry = np.array([numbers[name] for name, _ in library], np.int32)
         self._entry_lengths = np.array([len(sequence) for _, sequence in library], np.int32)
         fasta = workdir / "masked_library.fa"
         self.entries = entries = [masked(sequence) for _, sequence in library]
@@ -67,7 +67,7 @@ class Matcher:
             query=query,
             query_start=query_start,
             query_end=query_end,
-            family=self._family_of_entry[entry],
+            family=self.family_of_entry[entry],
             te_start=start,
             te_end=end,
             te_length=self._entry_lengths[entry],

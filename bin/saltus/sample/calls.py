@@ -136,10 +136,10 @@ def _with_splicing(candidates: list[Candidate], evidence: Evidence) -> list[Cand
     result, edges = list(candidates), set()
     for number, own in enumerate(candidates):
         source = own.allele.source
-        if own.call.filter == PASS and own.tail_strand and source and not own.allele.family:
-            if introns := find_introns(source, evidence):
-                result[number] = own.with_allele(spliced(own.allele, introns))
-                edges |= _edges([source, *introns])
+        is_retrocopy = own.call.filter == PASS and own.tail_strand and not own.allele.family
+        if is_retrocopy and source and (introns := find_introns(source, evidence)):
+            result[number] = own.with_allele(spliced(own.allele, introns))
+            edges |= _edges([source, *introns])
     return [
         own.filtered(events.DUPLICATE)
         if (own.allele.contig, own.allele.start) in edges and own.call.filter == PASS

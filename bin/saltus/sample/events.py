@@ -7,6 +7,7 @@ from dataclasses import replace
 import edlib
 import numpy as np
 
+from saltus.calling.missing import outranked_absences
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
 from saltus.sample.halves import NEAR_HALVES
@@ -66,10 +67,10 @@ def one_for_each_absence(absences: list[Candidate], genome: Genome) -> list[Cand
     origins = genome.axis.origin_of
     start = np.array([origins[own.allele.contig] + own.allele.start for own in absences], int)
     end = start + np.array([own.allele.length for own in absences], int)
-    first, second = between(start, start, end)
-    shared = np.minimum(end[first], end[second]) - start[second]
-    same = shared > np.minimum((end - start)[first], (end - start)[second]) / 2
-    return _without(absences, zip(first[same].tolist(), second[same].tolist()))
+    exact = np.array([not own.allele.uncertainty for own in absences], bool)
+    ranks, passing = np.array([own.rank for own in absences]), np.array(list(map(is_passing, absences)), bool)
+    outranked = outranked_absences(start, end, exact, ranks, passing)
+    return [own.filtered(DUPLICATE) if lost else own for own, lost in zip(absences, outranked, strict=True)]
 
 
 def merge_methods(library: list[Candidate], free: list[Candidate], genome: Genome) -> list[Candidate]:
@@ -95,8 +96,9 @@ def _confirmed(library: Candidate, free: Candidate) -> Candidate:
         else named
     )
     call = replace(library.call, allele=replace(allele, source=other.source), methods="library,free")
-    tail = {"tail_strand": free.tail_strand, "tail_edge": free.tail_edge, "tail_forward": free.tail_forward}
-    return replace(library, call=call, **tail)  # type: ignore[arg-type]
+    return replace(
+        library, call=call, tail_strand=free.tail_strand, tail_edge=free.tail_edge, tail_forward=free.tail_forward
+    )
 
 
 def without_vacated(insertions: list[Candidate], absences: list[Candidate]) -> list[Candidate]:
@@ -114,7 +116,7 @@ def without_vacated(insertions: list[Candidate], absences: list[Candidate]) -> l
 
 
 def one_across_origins(insertions: list[Candidate], contigs: dict[str, int]) -> list[Candidate]:
-    """An insertion near the origin of a circular contig has its left flank at the end and its right one at the start."""
+    """An insertion at the origin of a circular contig has its left flank at the end and its right one at the start."""
     at_start, at_end = defaultdict(list), defaultdict(list)
     for number, own in enumerate(insertions):
         allele = own.allele

@@ -36,8 +36,7 @@ TWIN_WORD = 40
 class Features:
     sample: str
     contigs: dict[str, int]
-    # By kind. Also "copies", the reference's copies with the depth around each.
-    tables: dict[str, Table]
+    tables: dict[str, Table]  # by kind
 
     def write(self, folder: Path) -> None:
         write_tables(folder, self.tables, {"sample": self.sample, "contigs": self.contigs})
@@ -73,11 +72,7 @@ def locate_features(tables: dict[str, Table], families: list[str], evidence: Evi
         for kind in KINDS
         if kind in tables
     }
-    copies = tables["copies"]
-    located["copies"] = _located(
-        copies.assign(depth=evidence.depth(copies.start - 200, copies.end + 200)), evidence, families
-    )
-    return Features(evidence.summary.sample, evidence.summary.contigs, tables | located)
+    return Features(evidence.summary.sample, evidence.summary.contigs, located)
 
 
 def batches(sites: dict[str, Table], evidence: Evidence) -> Iterator[dict[str, Table]]:
@@ -120,8 +115,6 @@ def _describe(
     }
     for name in ("depth", "read_length", "insert_size", "insert_sd"):
         features[f"sample_{name}"] = np.full(len(sites), getattr(summary, name))
-    # Calls of all kinds are joined by the columns that absences have.
-    description = dict.fromkeys(("homology", "leaves_ltr", "replaced"), np.zeros(len(sites))) | description
     table = Table(
         start=sites.start,
         end=sites.end,

@@ -75,7 +75,11 @@ def _joined(left: Candidate, right: Candidate, genome: Genome) -> Candidate:
     carrier = 1 - (1 - left.call.forest_carrier) * (1 - right.call.forest_carrier)
     # Each half was judged with the other's flank taken for the reference allele, so only their presence holds.
     call = replace(better.call, allele=allele, forest_carrier=carrier, forest_homozygous=0.5, quality=quality(carrier))
-    support = {"left_support": left.left_support, "right_support": right.right_support}
     return replace(
-        better, call=call, strength=left.strength + right.strength, ratio=left.ratio + right.ratio, **support
+        better,
+        call=call,
+        strength=left.strength + right.strength,
+        ratio=left.ratio + right.ratio,
+        left_support=left.left_support,
+        right_support=right.right_support,
     )

@@ -76,7 +76,7 @@ def work_shard(
         links = evidence.links(start - margin, farthest + margin)
         found = find_candidates(evidence, links, genome, matcher, copies, absences, free)
         found |= {kind: own(found[kind], start, end) for kind in KINDS if kind in found}
-        return describe_candidates(evidence, links, found, copies) | {"copies": own(copies.table, start, end)}
+        return describe_candidates(evidence, links, found, copies)
 
     stretches = list(pairwise(cut_genome(evidence, shard, shards, threads)))
     progress, parts = Progress("Finding candidates", "stretches", len(stretches)), []

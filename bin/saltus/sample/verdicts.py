@@ -77,12 +77,14 @@ def _absence(row: dict[str, Any]) -> Candidate:
     allele = Allele(
         **{name: row[name] for name in ("contig", "start", "end", "uncertainty", "base", "family", "strand")},
         is_absence=True,
-        homology=row.get("homology", 0),
+        homology=row["homology"],
         left_exact=not row["uncertainty"],
         right_exact=not row["uncertainty"],
         length=row["end"] - row["start"],
     )
-    if row.get("leaves_ltr"):
+    if row["replaced"]:
+        allele = replace(allele, structure=(Structure.replaced,))
+    elif row["leaves_ltr"]:
         allele = replace(allele, ltr=Ltr.solo, structure=(Structure.ltr_recombination,))
     return Candidate(_call(allele, row, "library"), row["strength"])
 
