@@ -57,3 +57,15 @@ def consensus(pieces: list[tuple[int, bytes]]) -> bytes:
     text = b"".join([(b"-" * start + piece[max(-start, 0) :]).ljust(width, b"-") for start, piece in pieces])
     counts = (np.frombuffer(text, np.uint8).reshape(-1, width) == BASES[:, None, None]).sum(axis=1)
     return np.where(counts.any(axis=0), BASES[counts.argmax(axis=0)], np.uint8(ord("N"))).tobytes()
+
+
+def shared_start(one: bytes, other: bytes) -> int:
+    """How far an aligner would run on: to where matches lead mismatches, which cost four, by most."""
+    score = best = reached = 0
+    for at, (own, rival) in enumerate(zip(one, other, strict=False), 1):
+        score += 1 if own == rival else -4
+        if score > best:
+            best, reached = score, at
+        elif score < best - 16:
+            break
+    return reached

@@ -38,6 +38,7 @@ class Structure(StrEnum):
     truncated = "truncated"
     internal_deletion = "internal_deletion"
     inverted = "inverted"
+    composite = "composite"  # with other sequence too, such as a second element or a transduction
     spliced = "spliced"
     replaced = "replaced"  # unknown sequence stands where the missing copy was
     ltr_recombination = "ltr_recombination"  # one of reference and sample has the whole element, the other its LTR

@@ -13,6 +13,7 @@ FLANK = 40  # bases of reference that each end starts from
 MOST_MISMATCHES = 0.08
 MOST_SPREADS = 4.5  # how far a mate may lie from its expected place, in standard deviations
 ROUNDS = 10
+MOST_OVERHANG_MISMATCHES = 0.2
 PROVING_OVERHANG = 12  # bases of the far flank that an end must run into to prove the length
 
 
@@ -36,14 +37,14 @@ class Closure(NamedTuple):
     """The two ends overlap."""
 
     sequence: bytes  # between the flanks, on the forward strand
-    proven: bool  # by an end that reaches the far flank; a mere overlap may be two copies of a repeat
+    proofs: list[bytes]  # the far flank, as far as each end runs into it; a mere overlap may be two copies of a repeat
 
 
 def assemble_end(flank: bytes, reads: list[Read]) -> End:
     clips = [(len(flank) + read.offset, read.sequence) for read in reads if not read.spread]
     waiting = [read for read in reads if read.spread]
     if not clips:
-        return End(flank, b"", waiting)
+        return End(flank, b"", _beyond(b"", waiting))
     placed = [(0, flank), *clips]
     contig = flank + consensus(placed)[len(flank) :]
     for _ in range(ROUNDS):
@@ -58,7 +59,13 @@ def assemble_end(flank: bytes, reads: list[Read]) -> End:
     agreeing = [(at, piece) for at, piece in placed if _agrees(contig, at, piece)]
     if len(agreeing) < len(placed) and len(agreeing) > 1:
         contig = flank + consensus(agreeing)[len(flank) :]
-    return End(flank, contig[len(flank) :].partition(b"NNN")[0], waiting)
+    contig = contig[len(flank) :].partition(b"NNN")[0]
+    return End(flank, contig, _beyond(contig, waiting))
+
+
+def _beyond(contig: bytes, mates: list[Read]) -> list[Read]:
+    """A mate that should overlap the contig and does not is of something else."""
+    return [mate for mate in mates if mate.offset + 2 * mate.spread + SEED >= len(contig)]
 
 
 def close(left: End, right: End) -> Closure | None:
@@ -73,7 +80,14 @@ def close(left: End, right: End) -> Closure | None:
     middle = (max(at, 0) + min(len(onward), at + len(backward))) // 2
     joined = onward[:middle] + backward[middle - at :]
     inserted = joined[len(left.flank) : len(joined) - len(right.flank)]
-    return Closure(inserted, max(len(left.contig), len(right.contig)) >= len(inserted) + PROVING_OVERHANG)
+    # What lies past the far junction is short, so the long overlap could hide that it is not the flank at all.
+    overhangs = [
+        (one.contig[len(inserted) :], reverse_complement(other.flank)) for one, other in ((left, right), (right, left))
+    ]
+    compared = [(overhang[: len(flank)], flank[: len(overhang)]) for overhang, flank in overhangs]
+    if any(mismatches(*pair) > max(MOST_OVERHANG_MISMATCHES * len(pair[0]), 2) for pair in compared):
+        return None
+    return Closure(inserted, [overhang for overhang, _ in compared if len(overhang) >= PROVING_OVERHANG])
 
 
 def _place_mate(contig: bytes, read: Read, origin: int) -> int | None:

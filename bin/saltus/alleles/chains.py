@@ -19,8 +19,8 @@ SHORTEST_BLOCK = 17
 MOST_BLOCKS = 24  # for one end and one template
 MOST_COPIES = 60  # of a k-mer in all of a site's templates
 LONGEST_INDEL = 50  # a larger step between two blocks is a rearrangement
-INDEL_COST, JUMP_COST = 2, 15
-LOOSE_MATE_SCORE = 10  # less than a jump, so that one stray mate makes no rearrangement
+INDEL_COST, JUMP_COST = 2, 20
+LOOSE_MATE_SCORE = 9  # less than a jump, so that two stray mates make no rearrangement
 LOOSE_MATE_SHARE = 0.4  # of its bases that must match
 MOST_LOOSE_MATES = 12
 _SIEVE_BITS = 18
@@ -138,11 +138,14 @@ def _chains(exact: list[Block], loose: list[Block]) -> list[Chain]:
     return chains
 
 
+def is_jump(block: Block, following: Block) -> bool:
+    return block.strand != following.strand or abs(block.diagonal - following.diagonal) > LONGEST_INDEL
+
+
 def _extended(chain: Chain, block: Block) -> Chain:
     last = chain.blocks[-1]
     overlap = max(last.end - block.start, 0)
-    in_line = block.strand == last.strand and abs(block.diagonal - last.diagonal) <= LONGEST_INDEL
-    gain = block.score - overlap - (INDEL_COST if in_line else JUMP_COST)
+    gain = block.score - overlap - (JUMP_COST if is_jump(last, block) else INDEL_COST)
     return Chain(chain.score + gain, (*chain.blocks, block._replace(start=block.start + overlap)))
 
 
@@ -150,7 +153,7 @@ def _with_mates(chain: Chain, mates: Block) -> Chain:
     """Mates carry the last block on if their fragments' sizes allow, and else show a jump beyond it."""
     last = chain.blocks[-1]
     shift = mates.diagonal - last.diagonal
-    if mates.strand == last.strand and abs(shift) <= 3 * mates.spread + LONGEST_INDEL:
+    if mates.strand == last.strand and abs(shift) <= 3.5 * mates.spread + LONGEST_INDEL:
         longer = last._replace(end=max(last.end, mates.end + shift))
         return Chain(chain.score + mates.score, (*chain.blocks[:-1], longer))
     if mates.end <= last.end:

@@ -4,25 +4,33 @@ What lies between the innermost blocks of the two ends is taken to be as in the 
 deletion or an inversion counts wherever the reads reach it, and a repeat in the template gives one rival for each copy.
 """
 
-from itertools import product
+from itertools import pairwise, product, starmap
 from math import log
 from typing import NamedTuple
 
 import edlib
 
 from saltus.alleles.assemble import End
-from saltus.alleles.chains import JUMP_COST, LONGEST_INDEL, Block, Chain, chain_ends
+from saltus.alleles.chains import JUMP_COST, LONGEST_INDEL, Block, Chain, chain_ends, is_jump
 from saltus.alleles.templates import LONGEST_ELEMENT, Template
 from saltus.dna import reverse_complement
 from saltus.library.termini import find_ltrs
 from saltus.variant import Part
 
-NEAR_TERMINUS = 25  # an element's end may be ragged by so much
+NEAR_TERMINUS = 25  # a few mismatches can keep so many bases at a junction out of every block
+RAGGED_END = 40  # a consensus may have so many bases beyond the element's true end
 TRUNCATION_COST = 2.0  # for each end that is not the template's own
 MOST_CHAINS = 8
 CONTENDING = 60  # a chain that scores this much less than its end's best one is no rival
 SHORTEST_OVERLAP, MOST_OVERLAP_EDITS = 30, 0.12
 CONFLICT_COST = 40  # for ends that differ where a length makes them overlap; one may be misassembled
+SAME_REACH = 6  # bases; a mismatch near a contig's tip hides the rest
+OTHER_LTR_SHARE = 0.05  # of the difference in score that still counts
+DUPLICATION_COST = 6  # a step back along the template is rarer than a step forward
+REFUTED_BASE_COST, MOST_REFUTING = 0.3, 60
+TAIL = b"T" * 8  # as an end that runs inward has it
+SAME_ELEMENT = 0.03  # of their length, by which whole copies of one family differ
+NESTING_COST, MOST_ATYPICAL = 3, 5
 UNSEEN_END_COST = 12
 
 
@@ -34,35 +42,71 @@ class Explanation(NamedTuple):
     shortest: int  # the lengths that this explanation itself allows
     longest: int
     unexplained: int = 0  # assembled bases beyond the innermost blocks, which may hide anything
+    matched: tuple[tuple[int, int], ...] = ()  # the stretch of each end that the template explains
+    is_ltr_element: bool = False  # a stretch of the reference that is a whole LTR element
 
 
 def explain_ends(left: End, right: End, templates: list[Template]) -> list[Explanation]:
     """The best first."""
     found = []
     for template, (from_left, from_right) in zip(templates, chain_ends([left, right], templates), strict=True):
-        from_left, from_right = _contenders(from_left), _contenders(from_right)
+        from_left, from_right = _contenders(from_left, template), _contenders(from_right, template)
         options = [_joined(template, *pair, left, right) for pair in product(from_left, from_right)]
         if template.family:
             options += [_one_sided(template, chain, left, right, 1) for chain in from_left]
             options += [_one_sided(template, chain, right, left, -1) for chain in from_right]
         found += [option for option in options if option]
+    if wholes := [own.length for own in found if own.is_ltr_element]:
+        best = max(found, key=lambda explanation: explanation.score)
+        found = [_as_whole(own, best, wholes) if own.is_ltr_element else own for own in found]
     return sorted(found, key=lambda explanation: -explanation.score)
+
+
+def _as_whole(element: Explanation, best: Explanation, wholes: list[int]) -> Explanation:
+    """Weigh a whole LTR element of the reference against the best fit, given the lengths of all such rivals.
+
+    The ends may fit a solo LTR, or an element with others nested in it, a little better. That says little of the
+    length, unless they reach further along it. A length that several copies have says more.
+    """
+    if any(own < other - NEAR_TERMINUS for (_, own), (_, other) in zip(element.matched, best.matched, strict=False)):
+        return element
+    fit = best.score - (0 if best.is_ltr_element else _prior(best.template, best.parts, best.length))
+    alike = sum(abs(length - element.length) <= SAME_ELEMENT * length for length in wholes)
+    nesting = log(element.length / min(wholes))
+    typicality = log(alike / len(wholes)) - NESTING_COST * nesting
+    return element._replace(score=fit - OTHER_LTR_SHARE * (fit - element.score) + max(typicality, -MOST_ATYPICAL) + 1)
 
 
 def explain_sequence(sequence: bytes, templates: list[Template]) -> list[Explanation]:
     """For an insertion that is known in full. The best first."""
     found = []
     for template, (chains,) in zip(templates, chain_ends([End(b"", sequence, [])], templates), strict=True):
-        for chain in _contenders(chains):
+        for chain in _contenders(chains, template):
             parts = _parts(template, chain.blocks, len(sequence))
             score = chain.score + _prior(template, parts, len(sequence))
             found.append(Explanation(template, score, len(sequence), parts, len(sequence), len(sequence)))
     return sorted(found, key=lambda explanation: -explanation.score)
 
 
-def _contenders(chains: list[Chain]) -> list[Chain]:
-    ranked = sorted(chains, key=lambda chain: -chain.score)[:MOST_CHAINS]
-    return [chain for chain in ranked if chain.score >= ranked[0].score - CONTENDING]
+def _contenders(chains: list[Chain], template: Template) -> list[Chain]:
+    ranked = sorted(chains, key=lambda chain: -chain.score)
+    if template.ltr_length:
+        ranked = sorted((_as_either_ltr(chain, ranked) for chain in ranked), key=lambda chain: -chain.score)
+    return [chain for chain in ranked[:MOST_CHAINS] if chain.score >= ranked[0].score - CONTENDING]
+
+
+def _as_either_ltr(chain: Chain, ranked: list[Chain]) -> Chain:
+    """A new copy's two LTRs are the same, so what the consensus's differ in does not say which one an end is in."""
+
+    def outline(own: Chain) -> tuple[int, int, int]:
+        return own.blocks[0].start, own.blocks[-1].end, sum(starmap(is_jump, pairwise(own.blocks)))
+
+    start, end, jumps = outline(chain)
+    for other in ranked:
+        other_start, other_end, other_jumps = outline(other)
+        if abs(start - other_start) <= NEAR_TERMINUS and end >= other_end - SAME_REACH and jumps == other_jumps:
+            return chain._replace(score=other.score - OTHER_LTR_SHARE * (other.score - chain.score))
+    return chain
 
 
 def _joined(template: Template, onward: Chain, backward: Chain, left: End, right: End) -> Explanation | None:
@@ -73,22 +117,48 @@ def _joined(template: Template, onward: Chain, backward: Chain, left: End, right
         return _twin_primed(template, onward, backward, score - JUMP_COST)
     length = size - inner_left.diagonal - inner_right.diagonal
     leeway = 2 * (inner_left.spread + inner_right.spread)
-    reached = max(inner_left.end, inner_right.end)
-    if (
-        not reached - LONGEST_INDEL - 2 * leeway
-        <= length
-        <= max(size if template.family else 0, LONGEST_ELEMENT) + reached
-    ):
+    # Each innermost block must stop short of where the other begins.
+    shortest = max(
+        inner_left.end + _entry(backward) - _slack(backward), inner_right.end + _entry(onward) - _slack(onward), 1
+    )
+    if not shortest - 2 * leeway <= length <= shortest + max(size if template.family else 0, LONGEST_ELEMENT):
         return None
-    length = max(length, reached - LONGEST_INDEL, 1)
+    length = max(length, shortest)
     if not leeway and _conflict(left.contig, right.contig, length):
         score -= CONFLICT_COST
     blocks = (*onward.blocks, *(_from_left(block, size, length) for block in reversed(backward.blocks)))
     parts = _parts(template, blocks, length)
-    unexplained = max(len(left.contig) - inner_left.end, len(right.contig) - inner_right.end, 0)
-    return Explanation(
-        template, score + _prior(template, parts, length), length, parts, length - leeway, length + leeway, unexplained
+    # A tip that the template does not go on with speaks against it, unless the insertion has ended by then.
+    tips = [(len(end.contig), inner.end) for end, inner in ((left, inner_left), (right, inner_right))]
+    score -= REFUTED_BASE_COST * sum(
+        min(max(min(tip, length) - matched - NEAR_TERMINUS, 0), MOST_REFUTING) for tip, matched in tips
     )
+    is_ltr_element = not template.family and not _is_tailed(left, right) and _is_ltr_element(template, parts)
+    return Explanation(
+        template,
+        score + (0 if is_ltr_element else _prior(template, parts, length)),
+        length,
+        parts,
+        shortest=length - leeway,
+        longest=length + leeway,
+        unexplained=max(0, *(tip - matched for tip, matched in tips)),
+        matched=tuple((chain.blocks[0].start, chain.blocks[-1].end) for chain in (onward, backward)),
+        is_ltr_element=is_ltr_element,
+    )
+
+
+def _entry(chain: Chain) -> int:
+    """Where the chain's last jump lands, or 0."""
+    return max((after.start for before, after in pairwise(chain.blocks) if is_jump(before, after)), default=0)
+
+
+def _slack(chain: Chain) -> int:
+    """The two sides of a breakpoint can share a few bases, and a flank can resemble the template for longer."""
+    return NEAR_TERMINUS if _entry(chain) else LONGEST_INDEL
+
+
+def _is_tailed(left: End, right: End) -> bool:
+    return any(TAIL in end.contig[:NEAR_TERMINUS] for end in (left, right))
 
 
 def _twin_primed(template: Template, onward: Chain, backward: Chain, score: float) -> Explanation | None:
@@ -165,8 +235,8 @@ def _parts(template: Template, blocks: tuple[Block, ...], length: int) -> tuple[
 def missing_ends(template: Template, parts: tuple[Part, ...]) -> int:
     """How many of the consensus's two ends the parts lack."""
     first, last = template.body
-    lacks_start = min(part.start for part in parts) > first + NEAR_TERMINUS
-    lacks_end = max(part.end for part in parts) < last - NEAR_TERMINUS
+    lacks_start = min(part.start for part in parts) > first + RAGGED_END
+    lacks_end = max(part.end for part in parts) < last - RAGGED_END
     return lacks_start + lacks_end
 
 
@@ -174,34 +244,43 @@ def is_solo(template: Template, parts: tuple[Part, ...]) -> bool:
     if len(parts) > 1 or not template.ltr_length:
         return False
     start, end, _ = parts[0]
-    return missing_ends(template, parts) == 1 and abs(end - start - template.ltr_length) <= NEAR_TERMINUS
+    return missing_ends(template, parts) == 1 and abs(end - start - template.ltr_length) <= RAGGED_END
 
 
 def _prior(template: Template, parts: tuple[Part, ...], length: int) -> float:
     """Log odds against a complete copy. Any given length of a truncated one is the less likely the longer it is."""
     if is_solo(template, parts):
         return template.solo_log_odds
-    missing = missing_ends(template, parts) if template.family else _starts_inside_repeat(template, parts)
-    return -missing * (TRUNCATION_COST + log(max(length, 100) / 100))
+    missing = missing_ends(template, parts) if template.family else 1
+    if not template.family and template.solo_log_odds > 0:  # any lone stretch of the reference may be a solo LTR
+        return template.solo_log_odds + 1 - DUPLICATION_COST * (len(parts) - 1)
+    steps = [skipped(*pair) for pair in pairwise(parts)]
+    length_cost = log(max(length, 100) / 100) if missing or steps else 0
+    return -missing * TRUNCATION_COST - length_cost - DUPLICATION_COST * sum(step < 0 for step in steps)
 
 
-def _starts_inside_repeat(template: Template, parts: tuple[Part, ...]) -> bool:
+def skipped(one: Part, following: Part) -> int:
+    """Bases of the template between two neighbouring parts."""
+    if one.strand != following.strand:
+        return 0
+    return following.start - one.end if one.strand > 0 else one.start - following.end
+
+
+def rearrangements(parts: tuple[Part, ...]) -> int:
+    """A duplication counts twice."""
+    return sum(1 + (skipped(*pair) < 0) for pair in pairwise(parts))
+
+
+def _is_ltr_element(template: Template, parts: tuple[Part, ...]) -> bool:
     """A stretch of the reference has no ends to go by, unless it is a whole LTR element: then both are its own."""
-    if len(parts) > 1:
-        return True
-    start, end, _ = parts[0]
-    ltrs = find_ltrs(template.sequence[start:end])
+    (start, end, _), sequence = parts[0], template.sequence
+    ltrs = find_ltrs(sequence[start:end]) if len(parts) == 1 else None
     if not ltrs:
-        return True
-    # Had the copy been cut inside an LTR, the repeat would go on beyond it.
-    beyond = [(start - 40, start + ltrs[1] - 40), (end, start + ltrs[0])]
-    return any(
-        edlib.align(template.sequence[max(one, 0) : one + 40], template.sequence[other : other + 40], k=8)[
-            "editDistance"
-        ]
-        >= 0
-        for one, other in beyond
-    )
+        return False
+    # Had the stretch been cut inside an LTR, the repeat would go on beyond it.
+    beyond = [(start - RAGGED_END, start + ltrs[1] - RAGGED_END), (end, start + ltrs[0])]
+    pairs = [[sequence[max(at, 0) : at + RAGGED_END] for at in places] for places in beyond]
+    return all(edlib.align(*pair, k=RAGGED_END // 5)["editDistance"] < 0 for pair in pairs)
 
 
 def _conflict(onward: bytes, backward: bytes, length: int) -> bool:

@@ -12,8 +12,9 @@ from saltus.table import Table
 from saltus.variant import Allele
 
 FARTHEST = 60
-LEAST_CLIPS, LEAST_SHARE = 2, 0.25  # for the lesser of two stacks; the share is of the greater
-LONGEST_TSD = 30
+LEAST_CLIPS, LEAST_SHARE = 3, 0.25  # for the lesser of two stacks; the share is of the greater
+SURE_MAPQ, MOST_ANCHOR_MISMATCHES = 30, 0.04
+LONGEST_TSD = 25
 COMPARED = 30  # bases past the inner junction
 MOST_MISMATCHES = 0.2
 
@@ -24,7 +25,9 @@ def split_neighbours(allele: Allele, links: Table, genome: Genome) -> list[Allel
     near = links[
         slice(*links.junction.searchsorted([origin + allele.start - FARTHEST, origin + allele.end + FARTHEST]))
     ]
-    near = near[near.is_clip & (near.quality >= LEAST_CLIP_QUALITY)]
+    # The reads of an insertion into another copy of the flank stack up here too, but fit less well.
+    belongs = (near.mapq >= SURE_MAPQ) & (near.mismatches <= MOST_ANCHOR_MISMATCHES * (near.end - near.start))
+    near = near[near.is_clip & (near.quality >= LEAST_CLIP_QUALITY) & belongs]
     stacks: tuple[dict[int, list[bytes]], ...] = defaultdict(list), defaultdict(list)
     for side, junction, clip in zip(near.side.tolist(), near.junction.tolist(), near.sequence, strict=True):
         stacks[side][junction - origin].append(clip if side == LEFT else reverse_complement(clip))

@@ -3,7 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
+import edlib
 import numpy as np
 
 from saltus.alleles.pieces import Piece
@@ -26,6 +28,16 @@ SOLO_SLACK = 0.04  # a reference copy within this share of the LTR's length is t
 PRIOR_SOLOS, PRIOR_WHOLES = 0.3, 2.7
 
 
+class LtrCounts(NamedTuple):
+    """Insertions, of any family, that the reads show to be one or the other."""
+
+    solos: int = 0
+    wholes: int = 0
+
+
+NO_LTRS = LtrCounts()
+
+
 @dataclass(frozen=True)
 class Template:
     sequence: bytes
@@ -33,6 +45,7 @@ class Template:
     place: Interval | None = None  # of a stretch of the reference
     is_labelled_ltr: bool = False
     copy_lengths: tuple[int, ...] = ()  # of the family's copies in the reference
+    seen: LtrCounts = NO_LTRS
 
     @cached_property
     def kmers(self) -> Array:
@@ -50,27 +63,36 @@ class Template:
 
     @cached_property
     def solo_log_odds(self) -> float:
-        """Of a solo LTR against a whole element, where the reads cannot tell: as among the reference's copies."""
+        """Of a solo LTR against a whole element where the reads cannot tell: as among the copies that are known."""
         lengths = np.array(self.copy_lengths) / max(self.ltr_length, 1)
-        solos, longer = (np.abs(lengths - 1) <= SOLO_SLACK).sum(), (lengths > 1 + SOLO_SLACK).sum()
-        return float(np.log((solos + PRIOR_SOLOS) / (longer + PRIOR_WHOLES)))
+        solos = (np.abs(lengths - 1) <= SOLO_SLACK).sum() + self.seen.solos
+        wholes = (lengths > 1 + SOLO_SLACK).sum() + self.seen.wholes
+        return float(np.log((solos + PRIOR_SOLOS) / (wholes + PRIOR_WHOLES)))
 
     def on_strand(self, strand: int) -> bytes:
         return self.sequence if strand >= 0 else reverse_complement(self.sequence)
 
 
-def library_templates(library: list[Entry], copies: list[Copy]) -> dict[str, list[Template]]:
+def fits_any(sequence: bytes, templates: list[Template], edits: int) -> bool:
+    """Whether it lies on either strand of a template, with at most so many edits."""
+    strands = (template.on_strand(strand) for template in templates for strand in (1, -1))
+    return any(edlib.align(sequence, own, "HW", k=edits)["editDistance"] >= 0 for own in strands)
+
+
+def library_templates(library: list[Entry], copies: list[Copy], seen: LtrCounts = NO_LTRS) -> dict[str, list[Template]]:
     """By family, which may have several entries."""
     lengths, templates = defaultdict(list), defaultdict(list)
     for copy in copies:
         lengths[copy.family].append(copy.end - copy.start)
     for entry in library:
         is_ltr = entry.label.upper().startswith("LTR")
-        templates[entry.name].append(Template(entry.sequence, entry.name, None, is_ltr, tuple(lengths[entry.name])))
+        templates[entry.name].append(
+            Template(entry.sequence, entry.name, None, is_ltr, tuple(lengths[entry.name]), seen)
+        )
     return dict(templates)
 
 
-def source_templates(pieces: list[Piece], suspected: list[Interval], genome: Genome) -> list[Template]:
+def source_templates(pieces: list[Piece], suspected: list[Interval], genome: Genome, seen: LtrCounts) -> list[Template]:
     """The stretches of the reference onward from where the aligner put most pieces, and around `suspected` sources."""
     votes = Counter(
         (piece.side, piece.target_contig, piece.target // SAME_PLACE, piece.target_reverse)
@@ -91,4 +113,4 @@ def source_templates(pieces: list[Piece], suspected: list[Interval], genome: Gen
             merged[-1] = merged[-1]._replace(end=max(end, merged[-1].end))
         else:
             merged.append(Interval(contig, start, end, 1))
-    return [Template(genome.bases(*place[:3]), place=place) for place in merged]
+    return [Template(genome.bases(*place[:3]), place=place, seen=seen) for place in merged]

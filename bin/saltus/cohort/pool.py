@@ -27,6 +27,7 @@ def pooled_sites(
 ) -> list[Call]:
     """In the order of `merged`."""
     sites = _best_calls(files, merged)
+    resolver = resolver.having_seen(site.allele for site in sites)
     carriers = _carriers(files, codes, merged, members, [not _is_settled(site.allele) for site in sites])
 
     def resolve_some(numbers: range) -> list[Allele]:

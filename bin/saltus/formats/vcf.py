@@ -24,7 +24,7 @@ DEFINITIONS = """\
 ##FILTER=<ID=LowQual,Description="The event is less likely than not">
 ##FILTER=<ID=LowRatio,Description="Too few supporting fragments for the pairs that span the site">
 ##FILTER=<ID=Breakend,Description="Only one junction is seen, and its sequence has no source">
-##FILTER=<ID=Short,Description="The assembled insertion is under 50 bases">
+##FILTER=<ID=Short,Description="The insertion is under 50 bases">
 ##FILTER=<ID=Duplicate,Description="A better call describes the same event">
 ##FILTER=<ID=Lone,Description="One weak call, in a cohort whose sure insertions are mostly shared">
 ##FILTER=<ID=NoCarrier,Description="No sample is genotyped as having the variant">
@@ -166,7 +166,7 @@ def _record(call: Call, count: AlleleCount | None) -> str:
     info = {
         "SVTYPE": _svtype(allele),
         "END": allele.end if allele.is_absence else position,
-        "SVLEN": -allele.length if allele.is_absence else allele.length,
+        "SVLEN": str(-allele.length if allele.is_absence else allele.length),
         "CILEN": allele.longest and f"{allele.shortest - allele.length},{allele.longest - allele.length}",
         "MEINFO": allele.family and f"{encode_name(allele.family)},{bounds},{strand_sign(allele.strand)}",
         "MEPARTS": format_parts(allele.parts),

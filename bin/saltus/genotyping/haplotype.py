@@ -5,7 +5,7 @@ from typing import NamedTuple
 import edlib
 
 from saltus.alleles.templates import Template
-from saltus.dna import reverse_complement
+from saltus.dna import reverse_complement, shared_start
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT
 from saltus.variant import Allele, Structure
@@ -66,7 +66,7 @@ def junctions(allele: Allele, templates: list[Template], genome: Genome, reach: 
             further = copies if side == LEFT else map(reverse_complement, copies)
             within_reach = b"N".join([onward, reverse_complement(ends[1 - side]), *further])
         flank, continuation = reference[side][:FLANK], reference[side][FLANK:]
-        sides.append(Junction(flank, onward, within_reach, _shared_start(onward, continuation)))
+        sides.append(Junction(flank, onward, within_reach, shared_start(onward, continuation)))
     return sides[0], sides[1]
 
 
@@ -80,15 +80,3 @@ def _copies(allele: Allele, templates: list[Template], genome: Genome) -> list[b
         bases = genome.bases(source.contig, source.start, source.end)
         copies.append(bases if source.strand >= 0 else reverse_complement(bases))
     return copies
-
-
-def _shared_start(one: bytes, other: bytes) -> int:
-    """How far an aligner would run on: to where matches lead mismatches, which cost four, by most."""
-    score = best = reached = 0
-    for at, (own, rival) in enumerate(zip(one, other, strict=False), 1):
-        score += 1 if own == rival else -4
-        if score > best:
-            best, reached = score, at
-        elif score < best - 16:
-            break
-    return reached

@@ -18,8 +18,8 @@ FRACTIONS = np.sin(np.linspace(0, np.pi / 2, 201)) ** 2
 def _fractions_by_genotype() -> Array:
     """How the allele's apparent share is spread for 0/0, 0/1 and 1/1.
 
-    0/1 also stands for an allele in only some cells. Misplaced reads come together, so they can make the share of a
-    homozygous site differ from 0 or 1 by more than each fragment's own chance of misleading allows.
+    0/1 also stands for an allele in only some cells. Misplaced reads come together, as from a copy of the site that
+    the reference lacks, so a homozygous site's share can differ from 0 or 1 by more than stray fragments explain.
     """
     widths = np.gradient(FRACTIONS)
 
@@ -31,8 +31,8 @@ def _fractions_by_genotype() -> Array:
     return np.array(
         [
             0.99 * even(0, 0) + 0.01 * even(0, 0.03),
-            0.95 * halves / halves.sum() + 0.04 * even(0.01, 0.35) + 0.01 * even(0.65, 0.8),
-            0.9 * even(1, 1) + 0.1 * even(0.8, 1),
+            0.95 * halves / halves.sum() + 0.05 * even(0.01, 0.35),
+            0.86 * even(1, 1) + 0.1 * even(0.8, 1) + 0.04 * even(0.6, 0.8),
         ]
     )
 

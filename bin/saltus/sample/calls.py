@@ -5,9 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from saltus.alleles.neighbours import split_neighbours
-from saltus.alleles.pieces import Piece, gather_pieces
-from saltus.alleles.resolve import SHORTEST_INSERTION, Resolver
+from saltus.alleles.resolve import Resolver
 from saltus.alleles.splicing import JITTER, find_introns, spliced
 from saltus.alleles.stored import Resolved
 from saltus.calling.copies import Copies
@@ -18,14 +16,12 @@ from saltus.evidence.store import Evidence
 from saltus.formats.ploidy import POOL, Ploidy
 from saltus.formats.vcf import site_order
 from saltus.free.transduction import TailedInsertion, find_transductions
-from saltus.genotyping.sample import stretches
 from saltus.library.reference import Reference
-from saltus.parallel import forked_map
-from saltus.progress import Progress
 from saltus.sample import events
 from saltus.sample.candidates import KINDS
 from saltus.sample.features import Features
 from saltus.sample.halves import join_halves
+from saltus.sample.insertions import resolve_insertions
 from saltus.sample.verdicts import LEAST_REPORTED, Candidate, judge
 from saltus.settings import FreeSettings
 from saltus.variant import LOW_QUALITY, PASS, Interval
@@ -60,11 +56,11 @@ def call(
     absences = events.one_for_each_absence(found["absences"], genome)
     library, free = (events.one_for_each_site(found[kind], genome) for kind in ("insertions", "transpositions"))
     insertions = events.merge_methods(library, events.without_vacated(free, absences), genome)
-    insertions = events.one_among_twins(events.one_across_origins(insertions, features.contigs), genome)
-
-    resolved = _resolve(insertions, evidence, Resolver(reference, genome), threads)
-    insertions = _with_transductions([candidate for candidate, _ in resolved], genome, workdir, threads)
-    candidates = _with_splicing(insertions + absences, evidence)
+    resolved = resolve_insertions(insertions, evidence, Resolver(reference, genome), threads)
+    insertions = events.one_across_origins([candidate for candidate, _ in resolved], features.contigs)
+    insertions = events.one_among_twins(insertions, genome, evidence.summary)
+    insertions = _with_transductions(insertions, genome, workdir, threads)
+    candidates = _with_splicing(insertions + absences, evidence, genome)
     pieces = [own for _, own in resolved] + [[] for _ in absences]
     calls = [
         Resolved(replace(own.call, sample=features.sample), reads)
@@ -85,39 +81,6 @@ def _filtered(candidate: Candidate, ploidy: int, settings: FreeSettings) -> Cand
     return candidate
 
 
-def _resolve(
-    insertions: list[Candidate], evidence: Evidence, resolver: Resolver, threads: int
-) -> list[tuple[Candidate, list[Piece]]]:
-    genome, origins = resolver.genome, evidence.axis.origin_of
-
-    def resolve_stretch(rows: list[int]) -> list[tuple[Candidate, list[Piece]]]:
-        own = [insertions[row] for row in rows]
-        reach = evidence.summary.longest_insert + max(candidate.allele.uncertainty for candidate in own)
-        places = [origins[c.allele.contig] + edge for c in own for edge in (c.allele.start, c.allele.end)]
-        links = evidence.links(min(places) - reach, max(places) + reach)
-        resolved = []
-        for candidate in own:
-            alleles = split_neighbours(candidate.allele, links, genome)
-            if len(alleles) > 1:  # the forest judged the two together
-                candidate = replace(candidate, call=replace(candidate.call, forest_homozygous=0.5))
-            for allele in alleles:
-                pieces = gather_pieces(allele, links, evidence, genome)
-                resolved.append((_unless_short(candidate.with_allele(resolver.resolve(allele, pieces))), pieces))
-        return resolved
-
-    progress, resolved = Progress("Resolving insertions", "insertions", len(insertions)), []
-    parts = list(stretches([own.allele for own in insertions], evidence))
-    for part in forked_map(resolve_stretch, parts, threads if len(parts) > 2 else 1):
-        resolved += part
-        progress.advance(len(part))
-    return resolved
-
-
-def _unless_short(candidate: Candidate) -> Candidate:
-    is_short = 0 < len(candidate.allele.sequence) < SHORTEST_INSERTION
-    return candidate.filtered("Short") if is_short and candidate.call.filter == PASS else candidate
-
-
 def _with_transductions(insertions: list[Candidate], genome: Genome, workdir: Path, threads: int) -> list[Candidate]:
     tailed = {}
     for number, own in enumerate(insertions):
@@ -131,13 +94,13 @@ def _with_transductions(insertions: list[Candidate], genome: Genome, workdir: Pa
     ]
 
 
-def _with_splicing(candidates: list[Candidate], evidence: Evidence) -> list[Candidate]:
+def _with_splicing(candidates: list[Candidate], evidence: Evidence, genome: Genome) -> list[Candidate]:
     """Take the introns out of each processed pseudogene. Its reads at their edges are no events of their own."""
     result, edges = list(candidates), set()
     for number, own in enumerate(candidates):
         source = own.allele.source
-        is_retrocopy = own.call.filter == PASS and own.tail_strand and not own.allele.family
-        if is_retrocopy and source and (introns := find_introns(source, evidence)):
+        is_retrocopy = own.call.filter == PASS and own.tail_strand and not (own.allele.family or own.allele.ltr)
+        if is_retrocopy and source and (introns := find_introns(own.allele, evidence, genome)):
             result[number] = own.with_allele(spliced(own.allele, introns))
             edges |= _edges([source, *introns])
     return [

@@ -10,6 +10,7 @@ import numpy as np
 from saltus.calling.missing import outranked_absences
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
+from saltus.evidence.store import Summary
 from saltus.sample.halves import NEAR_HALVES
 from saltus.sample.verdicts import Candidate
 from saltus.table import between
@@ -20,6 +21,8 @@ FARTHEST = 1000  # between two candidates for one event, however unsure they are
 EDGE_SLACK = 20
 NEAR_ORIGIN = 500  # of a contig's end, where half of an insertion into a circular one may lie
 TWIN_FLANK, TWIN_SEED, MOST_TWIN_EDITS = 150, 32, 3
+SURE_MAPQ = 20  # reads that the aligner is surer of belong where they are
+MOST_TWIN_SUPPORT = 1.3  # of what one homozygous insertion gives; more than that needs two
 DUPLICATE = "Duplicate"
 
 
@@ -40,7 +43,7 @@ def _same_sites(these: list[Candidate], those: list[Candidate], genome: Genome) 
     pairs = []
     for first, second in zip(firsts.tolist(), order[ranks].tolist(), strict=True):
         one, other = these[first].allele, those[second].allele
-        gap = max(one.start, other.start) - min(one.end, other.end)
+        gap = min(abs(own - rival) for own in (one.start, one.end) for rival in (other.start, other.end))
         unsure = one.uncertainty + other.uncertainty
         # The two junctions of one insertion can lie apart, where target sequence was lost or is repeated.
         halves = unsure > 0 and other.family in (one.family, "")
@@ -97,7 +100,12 @@ def _confirmed(library: Candidate, free: Candidate) -> Candidate:
     )
     call = replace(library.call, allele=replace(allele, source=other.source), methods="library,free")
     return replace(
-        library, call=call, tail_strand=free.tail_strand, tail_edge=free.tail_edge, tail_forward=free.tail_forward
+        library,
+        call=call,
+        free_call=free.call,
+        tail_strand=free.tail_strand,
+        tail_edge=free.tail_edge,
+        tail_forward=free.tail_forward,
     )
 
 
@@ -133,11 +141,11 @@ def one_across_origins(insertions: list[Candidate], contigs: dict[str, int]) -> 
     return _without(insertions, (pair for pair in pairs if are_halves(*(insertions[own].allele for own in pair))))
 
 
-def one_among_twins(insertions: list[Candidate], genome: Genome) -> list[Candidate]:
+def one_among_twins(insertions: list[Candidate], genome: Genome, summary: Summary) -> list[Candidate]:
     """The reads of an insertion into one of several identical copies are spread over all of them."""
     contexts, holders = {}, defaultdict(list)
     for number, own in enumerate(insertions):
-        if is_passing(own):
+        if is_passing(own) and own.anchor_mapq < SURE_MAPQ:
             allele = own.allele
             contexts[number] = context = genome.bases(allele.contig, allele.start - TWIN_FLANK, allele.end + TWIN_FLANK)
             # Either junction may be the inexact one, and a twin may be on either strand.
@@ -146,6 +154,9 @@ def one_among_twins(insertions: list[Candidate], genome: Genome) -> list[Candida
                 holders[seed].append(number)
 
     def are_twins(one: int, other: int) -> bool:
+        support = sum(max(insertions[own].left_support, insertions[own].right_support) for own in (one, other))
+        if support > MOST_TWIN_SUPPORT * summary.fragments_per_junction(summary.depth):
+            return False
         core = contexts[one][TWIN_FLANK // 4 : -TWIN_FLANK // 4]
         families = insertions[one].allele.family, insertions[other].allele.family
         strands = contexts[other], reverse_complement(contexts[other])

@@ -5,18 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from saltus.alleles.neighbours import with_junctions
+from saltus.alleles.templates import LONGEST_ELEMENT
 from saltus.calling.copies import Copies
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import DEPTH_BIN, Evidence
-from saltus.sample.verdicts import LEAST_REPORTED, Candidate, quality
-from saltus.variant import Structure
+from saltus.sample.verdicts import LEAST_HALF, LEAST_REPORTED, Candidate, quality
+from saltus.variant import Allele, Structure
 
 NEAR_HALVES = 400  # junctions this near need no other sign of belonging together
 LONGEST_TARGET_DELETION = 20_000
-LONGEST_LTR = 5_000
 LTR_SLACK = 30  # between a junction and the annotated end of the LTR that it lies at
 LOST_DEPTH = 0.75  # of the flanks' depth; a heterozygous deletion leaves half
 STRAY_SHARE = 0.25  # of a half's links that may point at it from the other side
+LEAST_BALANCE = 0.25  # of the better half's fragments that the other needs
 FLANK = 1000
 
 
@@ -29,7 +30,7 @@ def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome,
     pairs = []
     for number, left in enumerate(candidates):
         if left.allele.left_exact and not left.allele.right_exact:
-            reach = [places[number] - LONGEST_LTR, places[number] + LONGEST_TARGET_DELETION]
+            reach = [places[number] - evidence.summary.longest_insert, places[number] + LONGEST_TARGET_DELETION]
             for other in rights[slice(*np.searchsorted(right_places, reach))]:
                 if _fit(left, candidates[other], evidence, copies):
                     pairs.append((abs(places[other] - places[number]), number, other))
@@ -44,11 +45,13 @@ def _fit(left: Candidate, right: Candidate, evidence: Evidence, copies: Copies) 
     one, other = left.allele, right.allele
     if one.contig != other.contig or max(left.call.forest_carrier, right.call.forest_carrier) < LEAST_REPORTED:
         return False
-    if one.family and other.family and (one.family != other.family or one.strand * other.strand < 0):
-        return False
     origin, gap = evidence.axis.origin_of[one.contig], other.right - one.left
+    fewer, more = sorted((left.left_support, right.right_support))
+    if fewer < max(LEAST_HALF, LEAST_BALANCE * more) or not _are_one_element(one, other, gap):
+        return False
     if gap < -2 * LTR_SLACK:
-        return _is_copy(origin + other.right, origin + one.left, copies)
+        # No fragment would tell the two alleles apart across a longer LTR.
+        return -gap < evidence.summary.longest_insert and _is_copy(origin + other.right, origin + one.left, copies)
     if gap <= NEAR_HALVES:
         return True
     if left.right_support > STRAY_SHARE * left.left_support or right.left_support > STRAY_SHARE * right.right_support:
@@ -56,15 +59,22 @@ def _fit(left: Candidate, right: Candidate, evidence: Evidence, copies: Copies) 
     start = origin + np.array([one.left - FLANK, one.left + DEPTH_BIN // 2, other.right])
     end = origin + np.array([one.left, other.right - DEPTH_BIN // 2, other.right + FLANK])
     before, between, after = evidence.depth(start, end).tolist()
-    return between < LOST_DEPTH * (before + after) / 2
+    return between < LOST_DEPTH * min((before + after) / 2, evidence.summary.depth)
+
+
+def _are_one_element(left: Allele, right: Allele, gap: int) -> bool:
+    if left.family:
+        return left.family == right.family and left.strand * right.strand >= 0
+    if abs(gap) <= NEAR_HALVES:
+        return True
+    one, other = left.source, right.source
+    return bool(one and other and one.contig == other.contig and abs(one.start - other.start) <= LONGEST_ELEMENT)
 
 
 def _is_copy(start: int, end: int, copies: Copies) -> bool:
     """If the flanks overlap by one of the reference's copies, that is a solo LTR where the sample has the element."""
-    return bool(
-        (copies.edge_distance(np.array([start, end])) <= LTR_SLACK).all()
-        and copies.inside(np.array([(start + end) // 2]))[0]
-    )
+    at_edges = (copies.edge_distance(np.array([start, end])) <= LTR_SLACK).all()
+    return bool(at_edges and copies.inside(np.array([(start + end) // 2])).all())
 
 
 def _joined(left: Candidate, right: Candidate, genome: Genome) -> Candidate:

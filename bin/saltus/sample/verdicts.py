@@ -25,9 +25,11 @@ class Candidate:
     left_support: int = 0  # fragments at each junction
     right_support: int = 0
     ratio: float = float("inf")  # the free method's, of supporting to spanning fragments
+    anchor_mapq: float = 0  # mean, on its better side
     tail_strand: int = 0  # of a poly-A tail
     tail_edge: int = -1  # the place on the axis that the tailed end maps to, if any
     tail_forward: bool = False  # whether that copy runs along the axis
+    free_call: Call | None = None  # the free method's passing call of the same event
 
     @property
     def allele(self) -> Allele:
@@ -64,7 +66,9 @@ def judge(kind: str, features: Features, forest: Forest) -> list[Candidate]:
     if kind == "absences":
         return [_absence(row) for row in described[wanted].rows()]
     axis = Axis(features.contigs)
-    described = described.assign(sure_strand=table.x_strand_agreement >= SURE_STRAND)
+    described = described.assign(
+        sure_strand=table.x_strand_agreement >= SURE_STRAND, anchor_mapq=table.x_strong_anchor_mapq
+    )
     return [_insertion(row, axis, is_free=kind == "transpositions") for row in described[wanted].rows()]
 
 
@@ -101,7 +105,12 @@ def _insertion(row: dict[str, Any], axis: Axis, is_free: bool) -> Candidate:
     )
     call = replace(_call(allele, row, "free" if is_free else "library"), sure_strand=row["sure_strand"])
     candidate = Candidate(
-        call, row["strength"], row["left_support"], row["right_support"], tail_strand=row["tail_strand"]
+        call,
+        row["strength"],
+        row["left_support"],
+        row["right_support"],
+        anchor_mapq=row["anchor_mapq"],
+        tail_strand=row["tail_strand"],
     )
     if not is_free:
         return candidate
