@@ -61,7 +61,8 @@ def merge_calls(files: list[Path], codes: Codes, library: list[Entry]) -> tuple[
         quality=quality,
         is_lone=_lone_and_weak(variants.kind[listed] == INSERTION, callers[listed], quality),
     )
-    members = Members(variants.key, (np.cumsum(listed) - 1)[leader])[listed[leader]]
+    is_echo = variants.is_stub & ~variants.is_stub[leader] & (_gap(variants, variants[leader]) > EXACT_SLACK)
+    members = Members(variants.key, (np.cumsum(listed) - 1)[leader])[listed[leader] & ~is_echo]
     return sites, members[np.argsort(members.key)]
 
 
@@ -95,8 +96,13 @@ def _leaders(variants: Variants, kin: Array, ends: list[tuple[str, str]]) -> Arr
     return leader
 
 
+def _gap(one: Variants, other: Variants) -> Array:
+    """At the junction where they agree better."""
+    return np.minimum(np.abs(one.left - other.left), np.abs(one.right - other.right))
+
+
 def _are_one_site(one: Variants, other: Variants, kin: Array, ends: list[tuple[str, str]]) -> Array:
-    gap = np.minimum(np.abs(one.left - other.left), np.abs(one.right - other.right))
+    gap = _gap(one, other)
     uncertainty = one.uncertainty + other.uncertainty
     sure = np.minimum(one.quality, other.quality) >= SURE_JUNCTIONS
     slack = np.where(uncertainty > 0, SAME_SITE + uncertainty, np.where(sure, SAME_JUNCTION, EXACT_SLACK))

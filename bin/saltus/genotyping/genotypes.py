@@ -13,6 +13,8 @@ from saltus.variant import Call
 NO_CARRIER = "NoCarrier"
 MOST_PRIOR_ODDS = 100  # between any two genotypes, so that a difference of over 20 in PL is never overruled
 LEAST_CALLED_ODDS = 2  # for or against carrying the allele
+LEAST_READ_ODDS = 1.5
+MOST_CONTRARY = 0.3  # of the counted fragments
 MIXED_HAPLOID = 0.02  # the chance that a haploid carrier has the allele in only some cells
 PRIOR_ALLELES, PRIOR_CHROMOSOMES = 0.5, 1.5  # what is expected of a site before any sample is counted
 OUTBRED_SHARE, PRIOR_SITES = 0.5, 10  # of a sample's alleles that are heterozygous, and the weight of that
@@ -54,6 +56,9 @@ def genotype(sites: Likelihoods, verdicts: Verdicts, ploidy: Array, heterozygosi
     chromosomes = (np.maximum(ploidy, 0) * seen).astype(np.float32)
     others = chromosomes.sum(axis=1, keepdims=True) - chromosomes
 
+    # No prior makes a sample homozygous against so many of its fragments.
+    fragments = sites.supporting + sites.opposing
+    likelihoods[2, (sites.opposing > MOST_CONTRARY * fragments) & (sites.opposing > 1) & ~haploid] = 0
     posterior = likelihoods / likelihoods.sum(axis=0)
     for _ in range(ROUNDS if others.any() else 1):
         alleles = (posterior[1] / 2 + posterior[2]) * chromosomes
@@ -64,10 +69,12 @@ def genotype(sites: Likelihoods, verdicts: Verdicts, ploidy: Array, heterozygosi
 
     carrier = posterior[0] < 0.5
     called = np.where(carrier, 1 + (posterior[2] > posterior[1]), 0)
-    least = LEAST_CALLED_ODDS / (LEAST_CALLED_ODDS + 1)
-    clear = np.where(
-        carrier, (posterior[0] <= 1 - least) & (sites.supporting > 0), (posterior[0] >= least) & (sites.opposing > 0)
-    )
+    # The prior alone makes no call: the reads must lean the same way, unless the forest has judged them.
+    leaning = np.where(carrier, 1, -1) * (logs[1:].max(axis=0) - logs[0]) >= np.log(LEAST_READ_ODDS)
+    contrary = (sites.supporting > MOST_CONTRARY * fragments) & (sites.supporting > 1)
+    counted = np.where(carrier, sites.supporting > 0, (sites.opposing > 0) & ~contrary)
+    sure = np.abs(2 * posterior[0] - 1) >= (LEAST_CALLED_ODDS - 1) / (LEAST_CALLED_ODDS + 1)
+    clear = sure & counted & (leaning | (carrier & (verdicts.carrier >= 0.5)))
     wrong = np.maximum(1 - np.take_along_axis(posterior, called[None], axis=0)[0], 1e-7)
     return Cells(
         ploidy=ploidy,

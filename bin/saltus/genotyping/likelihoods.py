@@ -1,13 +1,17 @@
 """From fragments' weights to the likelihood of each genotype, and to the allele's share of the DNA."""
 
 from dataclasses import dataclass
+from math import ceil, exp, log
 from typing import NamedTuple
 
 import numpy as np
 
+from saltus.genotyping.weigh import Weights
 from saltus.table import Array, Columns
 
 COUNTED_ODDS = 4  # a fragment counts in AD if it favours one allele so much
+NEITHER_ODDS, STRAY_DEPTH = 0.02, 0.08
+DEPTH_SHAPE = 8  # of the gamma distribution of a sample's depth at a site, about its mean
 Z = 1.96
 # The log of an allele's true advantage varies this much from site to site, with the repeats around it.
 SITE_SD = 0.25
@@ -45,7 +49,7 @@ class SiteLikelihood(NamedTuple):
     heterozygous: float
     homozygous: float
     supporting: int  # fragments
-    opposing: int
+    opposing: int  # for each junction of the reference allele
     fraction: float  # the likeliest share of the DNA
     low: float  # its 95% interval
     high: float
@@ -79,21 +83,45 @@ class Likelihoods(Columns):
 NO_READS = SiteLikelihood(0, 0, 0, 0, 0, 0, 0, 1)
 
 
-def site_likelihood(with_allele: Array, without: Array, advantage: float) -> SiteLikelihood:
-    """Of these fragments, given that so many were seen. `advantage` is as in `Weights`."""
+def site_likelihood(weights: Weights) -> SiteLikelihood:
+    """Of these fragments, given that so many were seen."""
+    with_allele, without, advantage = weights.allele, weights.reference, weights.advantage
     if not len(with_allele):
         return NO_READS
-    kinds, counts = np.unique(with_allele + 1j * without, return_counts=True)
-    mixed = np.outer(FRACTIONS, kinds.real) + np.outer(1 - FRACTIONS, kinds.imag)
-    by_fraction = np.log(mixed) @ counts - len(with_allele) * np.log(FRACTIONS * advantage + 1 - FRACTIONS)
-    scaled = np.exp(np.maximum(by_fraction - by_fraction.max(), -700))
-    by_genotype = np.log(FRACTIONS_BY_GENOTYPE @ scaled)
-    supporting = int((with_allele >= COUNTED_ODDS * without).sum())
+    by_fraction = _by_fraction(with_allele, without, advantage)
+    if weights.suspicion:
+        others = _by_fraction(with_allele[~weights.suspect], without[~weights.suspect], 1)
+        by_fraction = by_fraction + weights.suspicion * others
+    by_fraction = by_fraction + _neither_allele(len(with_allele), weights.expected)
+    by_genotype = np.log(FRACTIONS_BY_GENOTYPE @ by_fraction)
+    counted = ~weights.suspect | (weights.suspicion <= COUNTED_ODDS)
+    supporting = int((with_allele >= COUNTED_ODDS * without)[counted].sum())
     opposing = int((without >= COUNTED_ODDS * with_allele).sum())
     fraction = float(FRACTIONS[by_fraction.argmax()])
     interval = fraction_interval(fraction, supporting + opposing, advantage)
+    opposing = ceil(opposing / weights.reference_junctions)
     absent, heterozygous, homozygous = (by_genotype - by_genotype.max()).tolist()
     return SiteLikelihood(absent, heterozygous, homozygous, supporting, opposing, fraction, *interval)
+
+
+def _neither_allele(fragments: int, expected: float) -> float:
+    """The odds that the sample has something else here, such as a deletion, and the few fragments are strays."""
+
+    def log_chance(mean: float) -> float:
+        return fragments * log(mean / (mean + DEPTH_SHAPE)) - DEPTH_SHAPE * log(1 + mean / DEPTH_SHAPE)
+
+    if not 0 < fragments < expected / 2:
+        return 0
+    # Half the depth is ordinary, as on a male's X.
+    return NEITHER_ODDS * exp(min(log_chance(STRAY_DEPTH * expected) - log_chance(expected / 2), 20))
+
+
+def _by_fraction(with_allele: Array, without: Array, advantage: float) -> Array:
+    """The likelihood at each of FRACTIONS, as a share of the greatest."""
+    kinds, counts = np.unique(with_allele + 1j * without, return_counts=True)
+    mixed = np.outer(FRACTIONS, kinds.real) + np.outer(1 - FRACTIONS, kinds.imag)
+    logs = np.log(mixed) @ counts - len(with_allele) * np.log(FRACTIONS * advantage + 1 - FRACTIONS)
+    return np.exp(np.maximum(logs - logs.max(), -700))
 
 
 def fraction_interval(fraction: float, fragments: int, advantage: float) -> tuple[float, float]:

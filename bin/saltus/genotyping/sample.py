@@ -60,7 +60,8 @@ def weigh_alleles(
             """A rival that the sample does not have leaves the site as it would be without it."""
             clips = support(rival, True).fragment[support(rival, True).is_clip]
             own_clips = np.setdiff1d(clips, support(site, True).fragment)
-            return calls[rows[rival]].forest_carrier >= 0.5 or len(own_clips) >= LEAST_RIVAL_CLIPS
+            only_called = calls[rows[rival]].forest_carrier >= 0.5 > calls[rows[site]].forest_carrier
+            return only_called or len(own_clips) >= LEAST_RIVAL_CLIPS
 
         results = []
         for site, (allele, neighbours) in enumerate(
@@ -70,7 +71,7 @@ def weigh_alleles(
             weights = weigh_site(
                 allele, sides[site], origin[site], support(site, bool(rivals)), rivals, fragments, summary
             )
-            likelihood = site_likelihood(weights.allele, weights.reference, weights.advantage)
+            likelihood = site_likelihood(weights)
             sketch = sketch_reads(allele, origin[site], weights) if likelihood.supporting else b""
             results.append(Weighed(likelihood, int(weights.links.is_clip.sum()), sketch, weights.links.name))
         return list(zip(rows, results, strict=True))

@@ -73,7 +73,7 @@ def _with_ltrs_decided(resolved: list[Assembled], resolver: Resolver, threads: i
 
 def _reconsidered(candidate: Candidate, templates: dict[str, list[Template]]) -> Candidate:
     allele, call = candidate.allele, candidate.call
-    if call.filter == PASS and max(allele.length, allele.longest) < SHORTEST_INSERTION:
+    if call.filter in (PASS, LOW_QUALITY) and max(allele.length, allele.longest) < SHORTEST_INSERTION:
         return candidate.filtered("Short")
     assembled = allele.left_end and allele.right_end
     if call.filter != PASS or not (allele.family and assembled) or candidate.tail_strand:
