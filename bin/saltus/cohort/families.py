@@ -1,110 +1,138 @@
-"""A library from the cohort's own insertions: their assembled ends and their source copies, grouped into families."""
+"""A library from the cohort's own insertions, and each site's family in it."""
 
-from collections import Counter, defaultdict
+import re
+from collections import defaultdict
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from saltus.classify.batch import Batch
+from saltus.alleles.resolve import Resolver
+from saltus.cohort.describe import described
+from saltus.cohort.drafts import LEAST_RECURRING, Draft, draft_families
+from saltus.cohort.insertions import TERMINUS, Insertion, read_insertion, termini
+from saltus.cohort.sharing import KmerIndex, covered, distinct_kmers, informative_length, on_strand
+from saltus.cohort.whole import whole_elements
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
-from saltus.formats.library import Entry
-from saltus.library.consensus import majority_consensus
-from saltus.library.matcher import masked
+from saltus.files import new_folder
+from saltus.formats.annotation import Copy, write_annotation
+from saltus.formats.library import Entry, write_library
+from saltus.library.reference import Reference
 from saltus.variant import Call
 
-WORD, RATE = 13, 3
-LEAST_WORDS, LEAST_SHARE = 5, 0.15  # of an insertion's words, in a family, for it to be of that family
-MOST_PIECES = 60
-UNSEEN_MIDDLE = b"N" * 100
+REDUNDANT = 0.6  # of a draft's bases in commoner families, for it to be no family of its own
+SURELY_COMPLETE = 3  # insertions with the same two ends; two truncated ones may agree by chance
+LEAST_RELATED = 0.1  # of its bases in one of them; less is chance
+LEAST_SHARE = 0.4  # of a site's assembled bases in its family; one whole end may be a transduced flank
+SHORTEST_GENE = 900  # bases without a stop, which chance hardly gives
+ABOUT_AS_GOOD = 0.6  # of the best share; a lone copy may fit by chance so much better than a consensus
 
 
-class Insertion(NamedTuple):
-    row: int
-    pieces: list[bytes]  # as assembled: the whole, or the ends
-    draft: bytes  # the most that is known of it
-    is_whole: bool
+class Member(NamedTuple):
+    row: int  # among the sites
+    strand: int
 
 
-Family = list[tuple[Insertion, int]]  # with each one's strand
+def build_families(sites: list[Call], genome: Genome, threads: int, workdir: Path) -> tuple[list[Call], list[Entry]]:
+    """The sites with their families, and the library. The commonest family is the first."""
+    read = (read_insertion(row, site.allele, genome) for row, site in enumerate(sites) if not site.allele.family)
+    insertions = [insertion for insertion in read if insertion]
+    drafts = _not_redundant(draft_families(insertions))
+    # Once more, since two fragments of one element both grow into it.
+    drafts = _not_redundant(whole_elements(drafts, genome, threads, workdir))
+    members = _assign(insertions, drafts)
+    if not members:
+        return sites, []
 
-
-def _words(sequences: list[bytes]) -> dict[int, int]:
-    """A sample of the words, each with the strand that it is on."""
-    _, words, turned = Batch([masked(sequence) for sequence in sequences]).words(range(WORD))
-    kept = words * np.uint32(2654435761) < 2**32 // RATE
-    return dict(zip(words[kept].tolist(), np.where(turned[kept], -1, 1).tolist(), strict=True))
-
-
-def _insertions(sites: list[Call], genome: Genome) -> list[Insertion]:
-    found = []
-    for row, allele in enumerate(site.allele for site in sites):
-        ends = [allele.left_end] if allele.sequence else [allele.left_end, allele.right_end]
-        pieces = [piece for piece in ends if len(piece) >= 30]
-        draft, is_whole = UNSEEN_MIDDLE.join(pieces), bool(allele.sequence)
-        if (source := allele.source) and not is_whole and abs(source.end - source.start - allele.length) < 100:
-            draft, is_whole = _on_strand(genome.bases(*source[:3]), source.strand), True
-        if pieces and not allele.family:
-            found.append(Insertion(row, pieces, draft, is_whole))
-    return found
-
-
-def _group(units: list[Family]) -> list[Family]:
-    """Each unit joins the family that has most of its assembled words, and adds all its words to that family."""
-    families: list[Family] = []
-    holders: dict[int, dict[int, int]] = defaultdict(dict)  # by word, its strand in each family that has it
-    for unit in units:
-        turned = unit[:MOST_PIECES]
-        assembled = _words([_on_strand(piece, strand) for own, strand in turned for piece in own.pieces])
-        votes = Counter(
-            (number, strand * own)
-            for word, own in assembled.items()
-            for number, strand in holders.get(word, {}).items()
-        )
-        (number, strand), count = votes.most_common(1)[0] if votes else ((0, 1), 0)
-        if count < max(LEAST_WORDS, LEAST_SHARE * len(assembled)):
-            number, strand = len(families), 1
-            families.append([])
-        families[number] += [(own, strand * own_strand) for own, own_strand in unit]
-        for word, own in (_words([_on_strand(own.draft, way) for own, way in turned]) | assembled).items():
-            holders[word].setdefault(number, strand * own)
-    return families
-
-
-def _on_strand(sequence: bytes, strand: int) -> bytes:
-    return sequence if strand > 0 else reverse_complement(sequence)
-
-
-def _consensus(family: Family) -> bytes:
-    """The draft that has most of the members' words, polished by the members."""
-    members = sorted(family, key=lambda member: -len(member[0].draft))
-    members = members[:: -(-len(members) // MOST_PIECES)]
-    pieces = [_on_strand(piece, strand) for own, strand in members for piece in own.pieces]
-    words = [_words([own.draft, *own.pieces]) for own, _ in members]
-    holders = Counter(word for own in words for word in own)
-    # Sequence that no other member has is most likely its source's surroundings.
-    merits = [
-        sum((holders[word] - 1) ** 0.5 - 0.5 for word in own) * (1.3 if member.is_whole else 1)
-        for own, (member, _) in zip(words, members, strict=True)
-    ]
-    best, strand = members[int(np.argmax(merits))]
-    draft = _on_strand(best.draft, strand)
-    return majority_consensus(draft, [draft, *pieces], whole=False)
-
-
-def build_families(sites: list[Call], genome: Genome) -> tuple[list[Call], list[Entry]]:
-    """The sites with their families and strands, and the library. The commonest family is the first."""
-    units = [[(own, 1)] for own in sorted(_insertions(sites, genome), key=lambda own: -len(own.draft))]
-    # A second pass joins the families that were founded before the insertion that links them was met.
-    for _ in range(2):
-        units = sorted(_group(units), key=lambda family: -len(family))
-    named, library = list(sites), []
-    for number, family in enumerate(units, 1):
-        # Tails say which way round an element is.
-        way = -1 if sum(strand * sites[own.row].allele.strand for own, strand in family) < 0 else 1
-        library.append(Entry(f"family_{number}", _on_strand(_consensus(family), way)))
-        for own, strand in family:
-            allele = replace(sites[own.row].allele, family=library[-1].name, strand=strand * way)
-            named[own.row] = replace(sites[own.row], allele=allele)
+    named, library, copies, whole = list(sites), [], [], {}
+    for rank, number in enumerate(sorted(members, key=lambda number: (-len(members[number]), number)), 1):
+        name, draft = f"family_{rank}", drafts[number]
+        tails = sum(strand * sites[row].allele.strand for row, strand in members[number])
+        way = _orientation(draft.sequence, tails)
+        library.append(Entry(name, on_strand(draft.sequence, way)))
+        copies += [Copy(*place[:3], name, "+" if place.strand == way else "-") for place in draft.copies]
+        whole[name] = draft.is_whole
+        for row, strand in members[number]:
+            named[row] = replace(sites[row], allele=replace(sites[row].allele, family=name, strand=strand * way))
+    resolver = _resolver(library, copies, genome, workdir)
+    for row, site in enumerate(named):
+        if site.allele.family in whole:
+            named[row] = replace(site, allele=described(site.allele, whole[site.allele.family], resolver, genome))
     return named, library
+
+
+def _not_redundant(drafts: list[Draft]) -> list[Draft]:
+    """The drafts that are not mostly made of commoner ones, as fragments and composites are."""
+
+    def commonest_first(number: int) -> tuple[int, bool, int]:
+        draft = drafts[number]
+        complete = draft.complete if draft.complete >= SURELY_COMPLETE else 0
+        seen_once = len(draft.rows) == 1 and not draft.copies
+        return -complete, seen_once, -informative_length(draft.sequence)
+
+    index = KmerIndex([draft.sequence for draft in drafts])
+    kept: set[int] = set()
+    for number in sorted(range(len(drafts)), key=commonest_first):
+        draft = drafts[number]
+        length = informative_length(draft.sequence)
+        both_strands = draft.sequence + b"N" + reverse_complement(draft.sequence)
+        relatives = [drafts[other] for other in index.shares(both_strands).at_least(LEAST_RELATED * length) & kept]
+        # An element that recurs with its own two ends is a family, even if it lies nested in another's consensus.
+        if draft.complete >= LEAST_RECURRING and not any(_shares_terminus(draft, other) for other in relatives):
+            relatives = []
+        text = b"N".join(other.sequence for other in relatives)
+        known = distinct_kmers(text + b"N" + reverse_complement(text))
+        if covered(draft.sequence, known).sum() < REDUNDANT * length:
+            kept.add(number)
+    return [drafts[number] for number in sorted(kept)]
+
+
+def _shares_terminus(draft: Draft, other: Draft) -> bool:
+    """Loosely, since a family's old copies have ragged and diverged ends."""
+    reach = 2 * TERMINUS
+    known = distinct_kmers(other.sequence[:reach] + b"N" + reverse_complement(other.sequence[-reach:]))
+    return any(covered(end, known).sum() >= LEAST_SHARE * len(end) for end in termini(draft.sequence) if end)
+
+
+def _assign(insertions: list[Insertion], drafts: list[Draft]) -> dict[int, list[Member]]:
+    """By draft. Each insertion goes to the one that has most of its assembled bases."""
+    index = KmerIndex([on_strand(draft.sequence, strand) for draft in drafts for strand in (1, -1)])
+    members = defaultdict(list)
+    for insertion in insertions:
+        assembled = b"N".join(insertion.pieces)
+        targets, bases = index.shares(assembled)
+        if bases.max(initial=0) < LEAST_SHARE * informative_length(assembled):
+            continue
+        good = bases >= ABOUT_AS_GOOD * bases.max()
+        options = [divmod(target, 2) for target in targets[good].tolist()]
+        # Where several fit, such as an element and one that it is nested in, its termini or their numbers decide.
+        ranks = [
+            (insertion.row in drafts[number].rows, len(drafts[number].rows), shared)
+            for (number, _), shared in zip(options, bases[good].tolist(), strict=True)
+        ]
+        number, reverse = options[ranks.index(max(ranks))]
+        members[number].append(Member(insertion.row, -1 if reverse else 1))
+    return members
+
+
+def _orientation(sequence: bytes, tails: int) -> int:
+    """The strand with the element's genes. If it has none, `tails` is how many more poly-A tails speak for this one."""
+    forward, reverse = (_longest_reading_frame(on_strand(sequence, strand)) for strand in (1, -1))
+    if max(forward, reverse) >= SHORTEST_GENE:
+        return 1 if forward >= reverse else -1
+    return 1 if tails >= 0 else -1
+
+
+def _longest_reading_frame(sequence: bytes) -> int:
+    stops = [found.start() for found in re.finditer(b"(?=TAA|TAG|TGA|N)", sequence)]
+    frames = ([0, *(stop for stop in stops if stop % 3 == frame), len(sequence)] for frame in range(3))
+    return max(int(np.diff(frame).max()) for frame in frames)
+
+
+def _resolver(library: list[Entry], copies: list[Copy], genome: Genome, workdir: Path) -> Resolver:
+    folder = new_folder(workdir / "built")
+    write_library(folder / "library.fa", library)
+    write_annotation(folder / "tes.bed", copies)
+    return Resolver(Reference(folder), genome)

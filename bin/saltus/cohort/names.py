@@ -4,10 +4,16 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+from saltus.classify.limits import DEFAULT_THRESHOLD
 from saltus.classify.taxonomy import SUPERFAMILY, UNKNOWN, Taxonomy, cut
 from saltus.formats.library import Entry
 from saltus.formats.text import read_lines
-from saltus.variant import Call
+from saltus.variant import Call, Structure
+
+# What recurs in a cohort is very likely a TE, so the classifier's usual threshold holds. What is inserted once or twice
+# is as often another duplicated stretch, to which the classifier gives some class with a probability of up to 0.85.
+RECURRING = 3
+SURE_IF_RARE = 0.9
 
 
 def name_sites(
@@ -20,25 +26,37 @@ def name_sites(
     rows = [line.split("\t") for line in read_lines(classification)[1:]] if classification else []
     answers = iter(rows)
     paths: dict[str, str] = {}
+    sizes = Counter(site.allele.family for site in sites)
     labelled = []
     for entry in library:
         path = taxonomy.parse_label(entry.label) or ""
         if rows and is_unclassified(entry):
-            _, answer, _, label, *_ = next(answers)
-            if answer.startswith(path) and answer != UNKNOWN:
+            _, answer, probability, label, *_ = next(answers)
+            in_doubt = built and _is_doubtful(answer, float(probability), sizes[entry.name])
+            if answer.startswith(path) and answer != UNKNOWN and not in_doubt:
                 path, entry = cut(answer, SUPERFAMILY), entry._replace(label=label)
         paths.setdefault(entry.name, path)
         labelled.append(entry)
     if built:
-        sizes = Counter(site.allele.family for site in sites)
         kept = {name for name, path in paths.items() if path.startswith("Class") or (not path and sizes[name] > 1)}
         labelled = [entry for entry in labelled if entry.name in kept]
         dropped = paths.keys() - kept
-        sites = [
-            replace(site, allele=replace(site.allele, family="")) if site.allele.family in dropped else site
-            for site in sites
-        ]
+        sites = [_without_family(site) if site.allele.family in dropped else site for site in sites]
     return [replace(site, superfamily=paths.get(site.allele.family) or site.superfamily) for site in sites], labelled
+
+
+def _is_doubtful(path: str, probability: float, insertions: int) -> bool:
+    """Of a TE class for a built family. With a lineage, `probability` is the lineage's, and protein domains back it."""
+    if not path.startswith("Class") or cut(path, SUPERFAMILY) != path:
+        return False
+    return probability < (DEFAULT_THRESHOLD if insertions >= RECURRING else SURE_IF_RARE)
+
+
+def _without_family(site: Call) -> Call:
+    """And without what was said of it as a copy of that family's consensus."""
+    structure = tuple(own for own in site.allele.structure if own != Structure.truncated)
+    allele = replace(site.allele, family="", te_start=0, te_end=0, parts=(), structure=structure)
+    return replace(site, allele=allele)
 
 
 def is_unclassified(entry: Entry) -> bool:

@@ -14,6 +14,7 @@ from saltus.cohort.pool import pooled_sites
 from saltus.cohort.variants import Codes, Members
 from saltus.evidence.axis import Axis
 from saltus.evidence.genome import Genome
+from saltus.files import scratch
 from saltus.formats.library import Entry, read_tes, write_library
 from saltus.formats.parquet import read_table, write_arrow, write_table
 from saltus.formats.sites import read_sites
@@ -69,7 +70,8 @@ def _merged_sites(files: list[Path], reference: Reference, threads: int) -> Site
     merged, members = merge_calls(files, codes, library)
     calls = pooled_sites(files, codes, merged, members, Resolver(reference, genome), threads)
     if not reference.library:
-        calls, library = build_families(calls, genome)
+        with scratch(reference.folder.parent) as work:
+            calls, library = build_families(calls, genome, threads, work)
     order = site_order(calls, contigs)
     members = Members(members.key, np.argsort(order)[members.site])
     return Sites(with_ids([calls[number] for number in order]), members, contigs, library, not reference.library)
