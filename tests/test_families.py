@@ -76,6 +76,7 @@ def test_a_composite_insertion_does_not_join_two_families(build):
     alleles, library = build([whole(LTR + OTHER_LTR), *[whole(LTR)] * 3, *[whole(OTHER_LTR)] * 2])
     (one,), (other,) = families(alleles[1:4]), families(alleles[4:])
     assert (edits(library[one], LTR), edits(library[other], OTHER_LTR), len(library)) == (0, 0, 2)
+    assert not alleles[0].family
 
 
 def test_an_element_nested_in_a_source_keeps_its_own_family(build):

@@ -24,11 +24,7 @@ def described(allele: Allele, is_whole: bool, resolver: Resolver, genome: Genome
     if not same_length:
         if not (is_whole and _is_better_length(copy, allele)):
             return allele
-        # Ends that overlap may be the whole insertion, which the consensus does not rule out.
-        shortest = allele.shortest if allele.shortest == allele.length else copy.shortest or copy.length
-        longest = copy.longest or copy.length
-        bounds = (shortest, longest) if shortest < longest else (0, 0)
-        allele = replace(allele, length=copy.length, shortest=bounds[0], longest=bounds[1], source=None)
+        allele = _with_length_of(copy, allele)
     return replace(
         allele,
         strand=copy.strand,
@@ -41,8 +37,22 @@ def described(allele: Allele, is_whole: bool, resolver: Resolver, genome: Genome
 
 
 def _is_better_length(copy: Allele, allele: Allele) -> bool:
-    """Two ends within an LTR fit a solo LTR whatever is between them, so that is no news."""
-    return allele.shortest <= copy.length <= allele.longest and copy.ltr != Ltr.solo
+    """Two ends within an LTR fit a solo LTR whatever is between them, and only a complete copy beats a source."""
+    if copy.ltr == Ltr.solo or (allele.source and copy.structure):
+        return False
+    return allele.shortest <= copy.length <= allele.longest
+
+
+def _with_length_of(copy: Allele, allele: Allele) -> Allele:
+    """The consensus rules out neither the length of a source, nor that of two ends that overlap."""
+    shortest, longest = copy.shortest or copy.length, copy.longest or copy.length
+    if allele.source:
+        shortest, longest = allele.shortest, allele.longest
+    elif allele.length == allele.shortest:
+        shortest = allele.shortest
+    if shortest == longest:
+        shortest = longest = 0
+    return replace(allele, length=copy.length, shortest=shortest, longest=longest, source=None)
 
 
 def _as_clips(allele: Allele, genome: Genome) -> list[Piece]:

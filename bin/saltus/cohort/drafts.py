@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saltus.cohort.insertions import Group, Insertion, group_by_termini
-from saltus.cohort.sharing import covered, distinct_kmers, informative_length, on_strand
+from saltus.cohort.sharing import covered, distinct_kmers, informative_length, kmers_of_both_strands, on_strand
 from saltus.dna import reverse_complement
 from saltus.library.consensus import majority_consensus
 from saltus.table import Array
@@ -43,7 +43,7 @@ def draft_families(insertions: list[Insertion]) -> list[Draft]:
     drafts, left_over = [], []
     for group in group_by_termini(insertions):
         draft = _first_draft(group)
-        known = distinct_kmers(draft.sequence + b"N" + reverse_complement(draft.sequence))
+        known = kmers_of_both_strands(draft.sequence)
         others = [member for member in group.members if not _is_held(member, known)]
         if 0 < len(others) < len(group.members):
             left_over += others

@@ -11,8 +11,15 @@ import numpy as np
 from saltus.alleles.resolve import Resolver
 from saltus.cohort.describe import described
 from saltus.cohort.drafts import LEAST_RECURRING, Draft, draft_families
-from saltus.cohort.insertions import TERMINUS, Insertion, read_insertion, termini
-from saltus.cohort.sharing import KmerIndex, covered, distinct_kmers, informative_length, on_strand
+from saltus.cohort.insertions import TERMINUS, Insertion, read_insertion
+from saltus.cohort.sharing import (
+    KmerIndex,
+    covered,
+    distinct_kmers,
+    informative_length,
+    kmers_of_both_strands,
+    on_strand,
+)
 from saltus.cohort.whole import whole_elements
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
@@ -26,6 +33,8 @@ REDUNDANT = 0.6  # of a draft's bases in commoner families, for it to be no fami
 SURELY_COMPLETE = 3  # insertions with the same two ends; two truncated ones may agree by chance
 LEAST_RELATED = 0.1  # of its bases in one of them; less is chance
 LEAST_SHARE = 0.4  # of a site's assembled bases in its family; one whole end may be a transduced flank
+FOREIGN_SHARE = 0.12  # of a site's assembled bases in a second family: more than a ragged junction
+FOREIGN_ONLY = 0.8  # of those, outside its own family; a relative covers much the same bases
 SHORTEST_GENE = 900  # bases without a stop, which chance hardly gives
 ABOUT_AS_GOOD = 0.6  # of the best share; a lone copy may fit by chance so much better than a consensus
 
@@ -82,8 +91,7 @@ def _not_redundant(drafts: list[Draft]) -> list[Draft]:
         # An element that recurs with its own two ends is a family, even if it lies nested in another's consensus.
         if draft.complete >= LEAST_RECURRING and not any(_shares_terminus(draft, other) for other in relatives):
             relatives = []
-        text = b"N".join(other.sequence for other in relatives)
-        known = distinct_kmers(text + b"N" + reverse_complement(text))
+        known = kmers_of_both_strands(b"N".join(other.sequence for other in relatives))
         if covered(draft.sequence, known).sum() < REDUNDANT * length:
             kept.add(number)
     return [drafts[number] for number in sorted(kept)]
@@ -91,9 +99,13 @@ def _not_redundant(drafts: list[Draft]) -> list[Draft]:
 
 def _shares_terminus(draft: Draft, other: Draft) -> bool:
     """Loosely, since a family's old copies have ragged and diverged ends."""
-    reach = 2 * TERMINUS
-    known = distinct_kmers(other.sequence[:reach] + b"N" + reverse_complement(other.sequence[-reach:]))
-    return any(covered(end, known).sum() >= LEAST_SHARE * len(end) for end in termini(draft.sequence) if end)
+    known = distinct_kmers(b"N".join(_ends(other.sequence, 3 * TERMINUS)))
+    return any(covered(end, known).mean() >= LEAST_SHARE for end in _ends(draft.sequence, 2 * TERMINUS))
+
+
+def _ends(sequence: bytes, size: int) -> tuple[bytes, bytes]:
+    """Both running inward."""
+    return sequence[:size], reverse_complement(sequence[-size:])
 
 
 def _assign(insertions: list[Insertion], drafts: list[Draft]) -> dict[int, list[Member]]:
@@ -102,8 +114,9 @@ def _assign(insertions: list[Insertion], drafts: list[Draft]) -> dict[int, list[
     members = defaultdict(list)
     for insertion in insertions:
         assembled = b"N".join(insertion.pieces)
+        length = informative_length(assembled)
         targets, bases = index.shares(assembled)
-        if bases.max(initial=0) < LEAST_SHARE * informative_length(assembled):
+        if bases.max(initial=0) < LEAST_SHARE * length:
             continue
         good = bases >= ABOUT_AS_GOOD * bases.max()
         options = [divmod(target, 2) for target in targets[good].tolist()]
@@ -113,8 +126,19 @@ def _assign(insertions: list[Insertion], drafts: list[Draft]) -> dict[int, list[
             for (number, _), shared in zip(options, bases[good].tolist(), strict=True)
         ]
         number, reverse = options[ranks.index(max(ranks))]
-        members[number].append(Member(insertion.row, -1 if reverse else 1))
+        present = {target // 2 for target in targets[bases >= FOREIGN_SHARE * length].tolist()} - {number}
+        others = [drafts[other] for other in present if drafts[other].complete >= LEAST_RECURRING]
+        if not _is_composite(assembled, drafts[number], others):
+            members[number].append(Member(insertion.row, -1 if reverse else 1))
     return members
+
+
+def _is_composite(assembled: bytes, own: Draft, others: list[Draft]) -> bool:
+    """Whether another family has a stretch that its own lacks, so that either name would mislead."""
+    if not others:
+        return False
+    in_own, *in_others = (covered(assembled, kmers_of_both_strands(draft.sequence)) for draft in (own, *others))
+    return any((in_other & ~in_own).sum() >= FOREIGN_ONLY * in_other.sum() for in_other in in_others)
 
 
 def _orientation(sequence: bytes, tails: int) -> int:

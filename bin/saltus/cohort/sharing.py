@@ -21,6 +21,10 @@ def distinct_kmers(sequence: bytes) -> Array:
     return found[found != NO_KMER]
 
 
+def kmers_of_both_strands(sequence: bytes) -> Array:
+    return distinct_kmers(sequence + b"N" + reverse_complement(sequence))
+
+
 def informative_length(sequence: bytes) -> int:
     return len(sequence) - masked(sequence).count(b"N")
 
