@@ -89,6 +89,15 @@ def test_an_element_nested_in_a_source_keeps_its_own_family(build):
     assert edits(library[nested], ALU) == 0
 
 
+def test_one_long_source_does_not_take_over_a_family(build):
+    stretch = TRANSPOSON + dna(6000)
+    source = Interval("chr1", len(EMPTY), len(EMPTY) + len(stretch), 1)
+    duplication = ends(stretch) | {"source": source, "length": len(stretch)}
+    alleles, library = build([duplication, *[whole(TRANSPOSON)] * 2], stretch, dna(500))
+    (family,) = families(alleles[1:])
+    assert edits(library[family], TRANSPOSON) == 0
+
+
 def test_solo_truncated_and_whole_copies_are_one_family_and_say_what_they_are(build):
     shown = [whole(LTR), ends(ELEMENT), ends(reverse_complement(ELEMENT)), ends(ELEMENT[2000:])]
     alleles, library = build(shown, inserted(ELEMENT))

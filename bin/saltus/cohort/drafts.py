@@ -39,20 +39,21 @@ class Draft(NamedTuple):
 
 
 def draft_families(insertions: list[Insertion]) -> list[Draft]:
-    """Relatives may share a terminus and little else, so the members that a draft does not hold are grouped again."""
-    drafts, left_over = [], []
-    for group in group_by_termini(insertions):
-        draft = _first_draft(group)
-        known = kmers_of_both_strands(draft.sequence)
-        others = [member for member in group.members if not _is_held(member, known)]
-        if 0 < len(others) < len(group.members):
-            left_over += others
-            rows = draft.rows.difference(member.row for member in others)
-            draft = draft._replace(
-                rows=rows, members=[own for own in draft.members if own.row in rows] or draft.members
-            )
-        drafts.append(draft)
-    return drafts + [_first_draft(group) for group in group_by_termini(left_over)]
+    return [draft for group in group_by_termini(insertions) for draft in _with_relatives(group)]
+
+
+def _with_relatives(group: Group) -> list[Draft]:
+    """Relatives may share a terminus and little else, so the members that the draft does not hold are grouped again."""
+    draft = _first_draft(group)
+    known = kmers_of_both_strands(draft.sequence)
+    others = [member for member in group.members if not _is_held(member, known)]
+    if len(others) in (0, len(group.members)):
+        return [draft]
+    # One odd copy is no relative.
+    relatives = [_first_draft(other) for other in group_by_termini(others) if other.complete >= LEAST_RECURRING]
+    rows = draft.rows.difference(*(relative.rows for relative in relatives))
+    members = [member for member in draft.members if member.row in rows] or draft.members
+    return [draft._replace(rows=rows, members=members), *relatives]
 
 
 def _is_held(member: Insertion, known: Array) -> bool:

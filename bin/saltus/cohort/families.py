@@ -1,17 +1,16 @@
 """A library from the cohort's own insertions, and each site's family in it."""
 
 import re
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from saltus.alleles.resolve import Resolver
+from saltus.cohort.assign import assign_families
 from saltus.cohort.describe import described
 from saltus.cohort.drafts import LEAST_RECURRING, Draft, draft_families
-from saltus.cohort.insertions import TERMINUS, Insertion, read_insertion
+from saltus.cohort.insertions import TERMINUS, read_insertion
 from saltus.cohort.sharing import (
     KmerIndex,
     covered,
@@ -32,16 +31,8 @@ from saltus.variant import Call
 REDUNDANT = 0.6  # of a draft's bases in commoner families, for it to be no family of its own
 SURELY_COMPLETE = 3  # insertions with the same two ends; two truncated ones may agree by chance
 LEAST_RELATED = 0.1  # of its bases in one of them; less is chance
-LEAST_SHARE = 0.4  # of a site's assembled bases in its family; one whole end may be a transduced flank
-FOREIGN_SHARE = 0.12  # of a site's assembled bases in a second family: more than a ragged junction
-FOREIGN_ONLY = 0.8  # of those, outside its own family; a relative covers much the same bases
+SHARED_END = 0.4  # of an end's bases, in k-mers of the other's ends
 SHORTEST_GENE = 900  # bases without a stop, which chance hardly gives
-ABOUT_AS_GOOD = 0.6  # of the best share; a lone copy may fit by chance so much better than a consensus
-
-
-class Member(NamedTuple):
-    row: int  # among the sites
-    strand: int
 
 
 def build_families(sites: list[Call], genome: Genome, threads: int, workdir: Path) -> tuple[list[Call], list[Entry]]:
@@ -51,7 +42,7 @@ def build_families(sites: list[Call], genome: Genome, threads: int, workdir: Pat
     drafts = _not_redundant(draft_families(insertions))
     # Once more, since two fragments of one element both grow into it.
     drafts = _not_redundant(whole_elements(drafts, genome, threads, workdir))
-    members = _assign(insertions, drafts)
+    members = assign_families(insertions, drafts)
     if not members:
         return sites, []
 
@@ -73,72 +64,48 @@ def build_families(sites: list[Call], genome: Genome, threads: int, workdir: Pat
 
 
 def _not_redundant(drafts: list[Draft]) -> list[Draft]:
-    """The drafts that are not mostly made of commoner ones, as fragments and composites are."""
+    """The drafts that are not mostly made of commoner ones, as fragments and composites are.
+
+    The sites of the rest go to the closest of those.
+    """
 
     def commonest_first(number: int) -> tuple[int, bool, int]:
         draft = drafts[number]
         complete = draft.complete if draft.complete >= SURELY_COMPLETE else 0
-        seen_once = len(draft.rows) == 1 and not draft.copies
+        # One insertion's one source may span anything.
+        seen_once = len(draft.rows) == 1 and len(draft.copies) <= 1
         return -complete, seen_once, -informative_length(draft.sequence)
 
     index = KmerIndex([draft.sequence for draft in drafts])
-    kept: set[int] = set()
+    rows: dict[int, set[int]] = {}  # of each draft that is kept
     for number in sorted(range(len(drafts)), key=commonest_first):
         draft = drafts[number]
         length = informative_length(draft.sequence)
         both_strands = draft.sequence + b"N" + reverse_complement(draft.sequence)
-        relatives = [drafts[other] for other in index.shares(both_strands).at_least(LEAST_RELATED * length) & kept]
+        targets, bases = index.shares(both_strands)
+        closest_first = targets[np.argsort(-bases, kind="stable")[: (bases >= LEAST_RELATED * length).sum()]]
+        hosts = [other for other in closest_first.tolist() if other in rows]
+        relatives = [drafts[other] for other in hosts]
         # An element that recurs with its own two ends is a family, even if it lies nested in another's consensus.
         if draft.complete >= LEAST_RECURRING and not any(_shares_terminus(draft, other) for other in relatives):
             relatives = []
         known = kmers_of_both_strands(b"N".join(other.sequence for other in relatives))
-        if covered(draft.sequence, known).sum() < REDUNDANT * length:
-            kept.add(number)
-    return [drafts[number] for number in sorted(kept)]
+        if relatives and covered(draft.sequence, known).sum() >= REDUNDANT * length:
+            rows[hosts[0]] |= draft.rows
+        else:
+            rows[number] = set(draft.rows)
+    return [drafts[number]._replace(rows=frozenset(rows[number])) for number in sorted(rows)]
 
 
 def _shares_terminus(draft: Draft, other: Draft) -> bool:
     """Loosely, since a family's old copies have ragged and diverged ends."""
     known = distinct_kmers(b"N".join(_ends(other.sequence, 3 * TERMINUS)))
-    return any(covered(end, known).mean() >= LEAST_SHARE for end in _ends(draft.sequence, 2 * TERMINUS))
+    return any(covered(end, known).mean() >= SHARED_END for end in _ends(draft.sequence, 2 * TERMINUS))
 
 
 def _ends(sequence: bytes, size: int) -> tuple[bytes, bytes]:
     """Both running inward."""
     return sequence[:size], reverse_complement(sequence[-size:])
-
-
-def _assign(insertions: list[Insertion], drafts: list[Draft]) -> dict[int, list[Member]]:
-    """By draft. Each insertion goes to the one that has most of its assembled bases."""
-    index = KmerIndex([on_strand(draft.sequence, strand) for draft in drafts for strand in (1, -1)])
-    members = defaultdict(list)
-    for insertion in insertions:
-        assembled = b"N".join(insertion.pieces)
-        length = informative_length(assembled)
-        targets, bases = index.shares(assembled)
-        if bases.max(initial=0) < LEAST_SHARE * length:
-            continue
-        good = bases >= ABOUT_AS_GOOD * bases.max()
-        options = [divmod(target, 2) for target in targets[good].tolist()]
-        # Where several fit, such as an element and one that it is nested in, its termini or their numbers decide.
-        ranks = [
-            (insertion.row in drafts[number].rows, len(drafts[number].rows), shared)
-            for (number, _), shared in zip(options, bases[good].tolist(), strict=True)
-        ]
-        number, reverse = options[ranks.index(max(ranks))]
-        present = {target // 2 for target in targets[bases >= FOREIGN_SHARE * length].tolist()} - {number}
-        others = [drafts[other] for other in present if drafts[other].complete >= LEAST_RECURRING]
-        if not _is_composite(assembled, drafts[number], others):
-            members[number].append(Member(insertion.row, -1 if reverse else 1))
-    return members
-
-
-def _is_composite(assembled: bytes, own: Draft, others: list[Draft]) -> bool:
-    """Whether another family has a stretch that its own lacks, so that either name would mislead."""
-    if not others:
-        return False
-    in_own, *in_others = (covered(assembled, kmers_of_both_strands(draft.sequence)) for draft in (own, *others))
-    return any((in_other & ~in_own).sum() >= FOREIGN_ONLY * in_other.sum() for in_other in in_others)
 
 
 def _orientation(sequence: bytes, tails: int) -> int:

@@ -43,7 +43,7 @@ class Shares(NamedTuple):
     targets: Array  # in rising order
     bases: Array  # of the query, in k-mers that each target has
 
-    def at_least(self, bases: float | Array) -> set[int]:
+    def at_least(self, bases: Array) -> set[int]:
         return set(self.targets[self.bases >= bases].tolist())
 
 
