@@ -6,6 +6,7 @@ strain has no heterozygous site, and the cross has one allele of each parent.
 
 import csv
 import gzip
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -42,12 +43,14 @@ def figures(results: Path) -> Figures:
     trios = [trio for trio in trios if None not in trio and any(trio)]
     against = [not one // 2 + other // 2 <= child <= (one > 0) + (other > 0) for one, other, child in trios]
     uncalled = [copies(record, name) is None for record in records for name in (*STRAINS, CROSS)]
-    by_place = {(record.chrom, record.pos, record.alts, record.info["SVLEN"] < 0): record for record in records}
+    by_place = defaultdict(list)
+    for record in records:
+        by_place[record.chrom, record.pos, record.info["SVTYPE"]].append(record)
     same = [
-        own.samples[name]["AD"] == by_place[place].samples[name]["AD"]
+        any(own.samples[name]["AD"] == record.samples[name]["AD"] for record in by_place[place])
         for name in (*STRAINS, CROSS)
         for own in passing(results / f"calls/{name}.vcf.gz")
-        if (place := (own.chrom, own.pos, own.alts, own.info["SVLEN"] < 0)) in by_place
+        if (place := (own.chrom, own.pos, own.info["SVTYPE"])) in by_place
     ]
     shares = [[count == 1 for count in carried], against, uncalled, same]
     return Figures(len(records), *(sum(own) / len(own) for own in shares))

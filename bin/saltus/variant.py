@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-PASS, LOW_QUALITY = "PASS", "LowQual"
+PASS, LOW_QUALITY, LONE, NO_CARRIER = "PASS", "LowQual", "Lone", "NoCarrier"  # values of FILTER
 
 
 class Interval(NamedTuple):

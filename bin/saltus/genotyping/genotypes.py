@@ -10,11 +10,12 @@ from saltus.genotyping.likelihoods import Likelihoods
 from saltus.table import Array, Columns
 from saltus.variant import Call
 
-NO_CARRIER = "NoCarrier"
 MOST_PRIOR_ODDS = 100  # between any two genotypes, so that a difference of over 20 in PL is never overruled
 LEAST_CALLED_ODDS = 2  # for or against carrying the allele
 LEAST_READ_ODDS = 1.5
-MOST_CONTRARY = 0.3  # of the counted fragments
+MOST_OPPOSING, MOST_SUPPORTING = 0.4, 0.3  # of the counted fragments, in a call of 1/1 and of 0/0
+INBRED, SURE_VERDICT = 0.1, 0.9
+PASSING_PRIOR = 0.7  # the forest has weighed the doubts about a call that it passes, and they should not count twice
 MIXED_HAPLOID = 0.02  # the chance that a haploid carrier has the allele in only some cells
 PRIOR_ALLELES, PRIOR_CHROMOSOMES = 0.5, 1.5  # what is expected of a site before any sample is counted
 OUTBRED_SHARE, PRIOR_SITES = 0.5, 10  # of a sample's alleles that are heterozygous, and the weight of that
@@ -56,9 +57,6 @@ def genotype(sites: Likelihoods, verdicts: Verdicts, ploidy: Array, heterozygosi
     chromosomes = (np.maximum(ploidy, 0) * seen).astype(np.float32)
     others = chromosomes.sum(axis=1, keepdims=True) - chromosomes
 
-    # No prior makes a sample homozygous against so many of its fragments.
-    fragments = sites.supporting + sites.opposing
-    likelihoods[2, (sites.opposing > MOST_CONTRARY * fragments) & (sites.opposing > 1) & ~haploid] = 0
     posterior = likelihoods / likelihoods.sum(axis=0)
     for _ in range(ROUNDS if others.any() else 1):
         alleles = (posterior[1] / 2 + posterior[2]) * chromosomes
@@ -69,12 +67,18 @@ def genotype(sites: Likelihoods, verdicts: Verdicts, ploidy: Array, heterozygosi
 
     carrier = posterior[0] < 0.5
     called = np.where(carrier, 1 + (posterior[2] > posterior[1]), 0)
+    passes = verdicts.carrier >= 0.5
+    # No sample is called homozygous against many of its fragments, whatever they weigh.
+    against = np.where(carrier, sites.opposing / MOST_OPPOSING, sites.supporting / MOST_SUPPORTING)
+    contrary = (against > np.maximum(sites.supporting + sites.opposing, 1 / MOST_SUPPORTING)) & (called != 1) & ~haploid
+    called[contrary & carrier & passes] = 1
     # The prior alone makes no call: the reads must lean the same way, unless the forest has judged them.
     leaning = np.where(carrier, 1, -1) * (logs[1:].max(axis=0) - logs[0]) >= np.log(LEAST_READ_ODDS)
-    contrary = (sites.supporting > MOST_CONTRARY * fragments) & (sites.supporting > 1)
-    counted = np.where(carrier, sites.supporting > 0, (sites.opposing > 0) & ~contrary)
+    counted = np.where(carrier, sites.supporting, sites.opposing) > 0
     sure = np.abs(2 * posterior[0] - 1) >= (LEAST_CALLED_ODDS - 1) / (LEAST_CALLED_ODDS + 1)
-    clear = sure & counted & (leaning | (carrier & (verdicts.carrier >= 0.5)))
+    clear = counted & ((sure & leaning & ~contrary) | (carrier & passes))
+    # In an inbred line, what looks heterozygous is more often a duplication that the reference lacks.
+    clear &= (called != 1) | (heterozygosities >= INBRED) | (verdicts.carrier >= SURE_VERDICT)
     wrong = np.maximum(1 - np.take_along_axis(posterior, called[None], axis=0)[0], 1e-7)
     return Cells(
         ploidy=ploidy,
@@ -94,12 +98,11 @@ def _prior(frequency: Array, has_others: Array, verdicts: Verdicts, haploid: Arr
     heterozygous = 2 * frequency * (1 - frequency) * np.where(haploid, 0, heterozygosities).astype(np.float32)
     homozygous = frequency - heterozygous / 2
     carrier = heterozygous + homozygous
-    carrier = np.where(verdicts.carrier > 0, 1 - (1 - verdicts.carrier) * (1 - carrier * has_others), carrier)
+    by_forest = np.where(verdicts.carrier >= 0.5, np.maximum(verdicts.carrier, PASSING_PRIOR), verdicts.carrier)
+    carrier = np.where(by_forest > 0, 1 - (1 - by_forest) * (1 - carrier * has_others), carrier)
     # Without other samples, the frequency says nothing that the forest's own training does not.
-    heterozygous = np.where(has_others, heterozygous, homozygous * heterozygosities * ~haploid) * (
-        1 - verdicts.homozygous
-    )
-    homozygous = homozygous * verdicts.homozygous
+    heterozygous = np.where(has_others, heterozygous, homozygous * heterozygosities * ~haploid)
+    heterozygous, homozygous = heterozygous * (1 - verdicts.homozygous), homozygous * verdicts.homozygous
     prior = np.stack(
         [1 - carrier, *(carrier * own / (heterozygous + homozygous) for own in (heterozygous, homozygous))]
     )

@@ -94,8 +94,7 @@ def site_likelihood(weights: Weights) -> SiteLikelihood:
         by_fraction = by_fraction + weights.suspicion * others
     by_fraction = by_fraction + _neither_allele(len(with_allele), weights.expected)
     by_genotype = np.log(FRACTIONS_BY_GENOTYPE @ by_fraction)
-    counted = ~weights.suspect | (weights.suspicion <= COUNTED_ODDS)
-    supporting = int((with_allele >= COUNTED_ODDS * without)[counted].sum())
+    supporting = int((with_allele >= COUNTED_ODDS * without).sum())
     opposing = int((without >= COUNTED_ODDS * with_allele).sum())
     fraction = float(FRACTIONS[by_fraction.argmax()])
     interval = fraction_interval(fraction, supporting + opposing, advantage)

@@ -1,7 +1,6 @@
 """One sample's likelihoods at a list of alleles, from its evidence: its own calls, or a cohort's sites."""
 
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,14 +12,14 @@ from saltus.genotyping.fragments import pair_reads
 from saltus.genotyping.haplotype import junctions
 from saltus.genotyping.likelihoods import NO_READS, SiteLikelihood, site_likelihood
 from saltus.genotyping.sketch import sketch_reads
-from saltus.genotyping.weigh import supporting_links, weigh_site
+from saltus.genotyping.support import find_support
+from saltus.genotyping.weigh import weigh_site
 from saltus.parallel import forked_map
 from saltus.progress import Progress
 from saltus.table import Array, Table, between
 from saltus.variant import PASS, Allele, Call
 
 SAME_PLACE = 30  # two insertions this near are alleles of one site: a chromosome has one or the other
-LEAST_RIVAL_CLIPS = 2
 READS_PER_STRETCH = 300_000
 
 
@@ -52,25 +51,14 @@ def weigh_alleles(
         fragments = pair_reads(_reads_near(evidence, start - reach, end + reach), summary)
         sides = [junctions(allele, templates.get(allele.family, []), genome, summary.longest_insert) for allele in own]
 
-        @cache
-        def support(site: int, contested: bool) -> Table:
-            return supporting_links(own[site], sides[site], origin[site], links, summary, contested)
-
-        def is_shown(rival: int, site: int) -> bool:
-            """A rival that the sample does not have leaves the site as it would be without it."""
-            clips = support(rival, True).fragment[support(rival, True).is_clip]
-            own_clips = np.setdiff1d(clips, support(site, True).fragment)
-            only_called = calls[rows[rival]].forest_carrier >= 0.5 > calls[rows[site]].forest_carrier
-            return only_called or len(own_clips) >= LEAST_RIVAL_CLIPS
-
+        found = [find_support(*site, links, summary) for site in zip(own, sides, origin, strict=True)]
         results = []
-        for site, (allele, neighbours) in enumerate(
-            zip(own, _neighbours([calls[row] for row in rows], start), strict=True)
-        ):
-            rivals = [support(rival, True) for rival in neighbours if is_shown(rival, site)]
-            weights = weigh_site(
-                allele, sides[site], origin[site], support(site, bool(rivals)), rivals, fragments, summary
-            )
+        for site, neighbours in enumerate(_called_neighbours([calls[row] for row in rows], start)):
+            allele, support = own[site], found[site]
+            for neighbour in neighbours:
+                shared = np.isin(support.links.fragment, found[neighbour].links.fragment)
+                support = support._replace(links=support.links[~shared])
+            weights = weigh_site(allele, sides[site], origin[site], support, fragments, summary)
             likelihood = site_likelihood(weights)
             sketch = sketch_reads(allele, origin[site], weights) if likelihood.supporting else b""
             results.append(Weighed(likelihood, int(weights.links.is_clip.sum()), sketch, weights.links.name))
@@ -108,12 +96,13 @@ def _reads_near(evidence: Evidence, start: Array, end: Array) -> Table:
     return reads[np.unique(between(reads.start, start, end)[1])]
 
 
-def _neighbours(calls: list[Call], start: Array) -> list[list[int]]:
-    """For each passing insertion, the others at its place."""
-    eligible = [call.filter == PASS and not call.allele.is_absence for call in calls]
+def _called_neighbours(calls: list[Call], start: Array) -> list[list[int]]:
+    """For each insertion that the sample did not call, those that it called at the same place, which take its reads."""
+    called = [call.forest_carrier >= 0.5 and call.filter == PASS for call in calls]
     neighbours: list[list[int]] = [[] for _ in calls]
     ones, others = between(start, start - SAME_PLACE, start + SAME_PLACE)
     for one, other in zip(ones.tolist(), others.tolist(), strict=True):
-        if one != other and eligible[one] and eligible[other]:
+        insertions = not (calls[one].allele.is_absence or calls[other].allele.is_absence)
+        if insertions and called[other] and not calls[one].forest_carrier:
             neighbours[one].append(other)
     return neighbours

@@ -8,22 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saltus.alleles.pieces import LEAST_CLIP_QUALITY, links_at
-from saltus.dna import reverse_complement
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
 from saltus.genotyping.fragments import Fragments
-from saltus.genotyping.haplotype import SEED, Junction
+from saltus.genotyping.haplotype import Junction
+from saltus.genotyping.support import LONGEST_OVERRUN, OVERHANG, STRAY_MATE, STRAY_UNVERIFIED, SURE_MAPQ, Support
 from saltus.table import Array, Table
 from saltus.variant import Allele
 
-OVERHANG = 12  # aligners run a few bases into foreign sequence rather than clip them
-CLIP_LEEWAY = 8  # a small indel beside the junction moves a clip by so much
-LONGEST_OVERRUN = 35  # of a mate's anchor past the junction
-SURE_MAPQ = 10
-# The chance of such a fragment in a sample without the allele that it seems to show, against that in one with it.
-STRAY_CLIP, STRAY_SHORT_CLIP, STRAY_MATE = 0.001, 0.01, 0.005
-STRAY_UNVERIFIED = 0.05  # nothing is known of the allele to compare it with, or its anchor could lie elsewhere
+# The chance of a fragment of the reference allele in a sample that has only the other, against that in one without.
 STRAY_REFERENCE, STRAY_MISFIT, STRAY_UNSURE = 0.01, 0.1, 0.2  # the last of a fragment that could lie elsewhere
 # The odds that all of a site's support is another event's: if its anchors could lie elsewhere, and if it has no clip.
 PARALOG_ODDS, NEIGHBOUR_ODDS = 0.2, 0.003
@@ -49,77 +42,16 @@ class Weights(NamedTuple):
     opposing: Fragments  # that span it
 
 
-def supporting_links(
-    allele: Allele, sides: tuple[Junction, Junction], origin: int, links: Table, summary: Summary, contested: bool
-) -> Table:
-    """The links that fit the allele, each with the chance that it is `stray`.
-
-    If another allele lies a few bases away, the site is `contested`, and a clip must fit to the base.
-    """
-    near = links_at(allele, origin, links, summary.longest_insert)
-    # An anchor within what both flanks share could be on either side, or in any other copy of it.
-    outside = np.where(
-        near.side == LEFT,
-        near.start <= origin + allele.start - OVERHANG,
-        near.end >= origin + allele.end + allele.homology + OVERHANG,
-    )
-    near = near[outside]
-    exact = allele.left_exact, allele.right_exact
-    leeways = [(1 if contested else CLIP_LEEWAY) if sure else max(allele.uncertainty, CLIP_LEEWAY) for sure in exact]
-    far = (near.target < 0) | (np.abs(near.target - near.junction) > 2 * summary.longest_insert)
-    columns = (near.side, near.is_clip, near.sequence, near.inward, near.quality, near.tail, far)
-    stray = np.ones(len(near))
-    for row, (side, is_clip, piece, inward, quality, tail, is_far) in enumerate(
-        zip(*(column.tolist() for column in columns), strict=True)
-    ):
-        junction, piece = sides[side], piece if side == LEFT else reverse_complement(piece)
-        if is_clip:
-            stray[row] = _clip_stray(junction, piece, inward, leeways[side], quality, tail)
-        elif inward <= junction.homology + (OVERHANG if contested else LONGEST_OVERRUN + leeways[side]):
-            stray[row] = _mate_stray(junction, piece, is_far and not allele.is_absence, allele.length, summary)
-    stray = np.where(near.mapq < SURE_MAPQ, np.maximum(stray, STRAY_UNVERIFIED), stray)
-    return near.assign(stray=stray)[stray < 1]
-
-
-def _clip_stray(junction: Junction, clip: bytes, inward: int, leeway: int, quality: int, is_tail: bool) -> float:
-    if junction.has_clip(clip, inward, leeway):
-        return STRAY_CLIP if len(clip) >= SEED else STRAY_SHORT_CLIP
-    if abs(inward) > leeway + junction.homology:
-        return 1
-    # Reads of one poly-A tail differ in its length, and are poor beyond it.
-    if is_tail and junction.onward[:OVERHANG].count(b"T") >= OVERHANG - 3:
-        return STRAY_SHORT_CLIP
-    if junction.onward:
-        return 1
-    if junction.has_piece(clip):
-        return STRAY_MATE
-    unknown = is_tail or len(clip) < SEED or not junction.within_reach.strip(b"N")
-    return STRAY_UNVERIFIED if unknown and quality >= LEAST_CLIP_QUALITY else 1
-
-
-def _mate_stray(junction: Junction, mate: bytes, is_far: bool, length: int, summary: Summary) -> float:
-    if junction.has_piece(mate):
-        return STRAY_MATE
-    beyond_known = len(junction.within_reach) < min(length - LONGEST_OVERRUN, summary.insert_size)
-    return STRAY_UNVERIFIED if is_far and (beyond_known or not mate) else 1
-
-
 def weigh_site(
     allele: Allele,
     sides: tuple[Junction, Junction],
     origin: int,
-    links: Table,
-    rival_links: list[Table],
+    support: Support,
     fragments: Fragments,
     summary: Summary,
 ) -> Weights:
-    """`links` support the allele, and `rival_links` the others at the same place."""
-    against = 0
-    for rival in rival_links:
-        # What fits both alleles tells neither from the other; what fits only the rival is a chromosome without this.
-        shared = np.intersect1d(links.fragment, rival.fragment)
-        against += len(np.setdiff1d(rival.fragment, shared))
-        links = links[~np.isin(links.fragment, shared)]
+    links, rival_clips = support
+    against = len(np.unique(rival_clips.fragment))  # a chromosome with another insertion here lacks this one
     order = np.lexsort((links.stray, links.fragment))
     _, firsts = np.unique(links.fragment[order], return_index=True)
     strays = links.stray[order][firsts]
@@ -127,7 +59,7 @@ def weigh_site(
 
     reach = summary.longest_insert + allele.uncertainty
     near = fragments.starting_in(origin + allele.start - reach, origin + allele.end + allele.homology)
-    linked = np.concatenate([own.read for own in (links, *rival_links)])
+    linked = np.concatenate([links.read, rival_clips.read])
     near = near[~(_among(near.first_read, linked) | _among(near.second_read, linked))]
     with_allele, without = _by_footprint(allele, sides, origin, near, _usual_excess(links, summary), summary)
     weighed = np.maximum(with_allele, without) > 0
@@ -149,7 +81,7 @@ def _suspects(allele: Allele, links: Table, fragments: Array, summary: Summary) 
     if allele.is_absence or not len(links):
         return np.zeros(len(fragments), bool), 0
     # Few insertions show one junction only, but another event's reads mostly do.
-    evidence = ONE_SIDED_ODDS if len(fragments) >= LEAST_SIDED and links.side.min() == links.side.max() else 1
+    evidence: float = ONE_SIDED_ODDS if len(fragments) >= LEAST_SIDED and links.side.min() == links.side.max() else 1
     if not allele.uncertainty and not links.is_clip.any():
         # Mates alone may be a neighbour's. So many fragments across a true junction would have left a clip.
         clipped_share = (

@@ -17,12 +17,12 @@ from saltus.formats.mcclintock import BedRow, write_bed
 from saltus.formats.ploidy import POOL, Ploidy
 from saltus.formats.vcf import Block, inserted_sequences, strand_sign, with_ids, write_vcf
 from saltus.genotyping.copies import present_copies
-from saltus.genotyping.genotypes import NO_CARRIER, Verdicts, carries, genotype, heterozygosity
+from saltus.genotyping.genotypes import Verdicts, carries, genotype, heterozygosity
 from saltus.genotyping.likelihoods import Likelihoods
 from saltus.genotyping.sample import weigh_alleles
 from saltus.library.reference import Reference
 from saltus.progress import log
-from saltus.variant import PASS, Allele, Ltr
+from saltus.variant import NO_CARRIER, PASS, Allele, Ltr
 
 LEAST_LOST = 0.5  # of a copy that an absence must take for the copy to be missing
 
