@@ -8,43 +8,50 @@ from typing import Any
 import numpy as np
 import pysam
 from common import ROOT, header, measure, row
-from saltus.cohort.genotype import COUNTS, OPINIONS
 
+from saltus.alleles.stored import Resolved, write_resolved
 from saltus.formats.fasta import write_fasta
 from saltus.formats.parquet import read_table, write_table
-from saltus.formats.vcf import SITE_COLUMNS
+from saltus.genotyping.likelihoods import Likelihoods
 from saltus.simulate.sequences import random_bases
 from saltus.table import Table
+from saltus.variant import Allele, Call
 
 SAMPLES, SITES = 1000, 50_000
 rng = np.random.default_rng(1)
 
 
 def write_calls(out: Path, frequency: np.ndarray) -> None:
-    """A fifth of the calls are imprecise, and so differ from sample to sample."""
+    """A fifth of the calls are imprecise, and so differ from sample to sample. All have their whole sequence."""
     for number in range(SAMPLES):
-        own = np.flatnonzero(rng.binomial(2, frequency))
-        vague = rng.random(len(own)) < 0.2
-        start = 1000 + 2000 * own + vague * rng.integers(-60, 60, len(own))
-        calls = Table(**{n: np.full(len(own), "" if kind is object else 0, kind) for n, kind in SITE_COLUMNS.items()})
-        calls = calls.assign(start=start, end=start + 5, uncertainty=40 * vague, quality=calls.quality + 30)
-        calls = calls.assign(
-            sure_strand=~vague, length=calls.length + 300, family=np.array(["a", "b"], object)[own % 2]
+        sites = np.flatnonzero(rng.binomial(2, frequency))
+        vague = rng.random(len(sites)) < 0.2
+        starts = 1000 + 2000 * sites + vague * rng.integers(-60, 60, len(sites))
+        alleles = (
+            Allele(
+                "chr1", start, start, uncertainty=40 * unsure, length=300, sequence="ACGT" * 75, family="ab"[site % 2]
+            )
+            for site, start, unsure in zip(sites.tolist(), starts.tolist(), vague.tolist(), strict=True)
         )
-        write_table(
-            out / f"calls{number}", calls.assign(**dict.fromkeys(OPINIONS, calls.tsd)), {"sample": f"s{number}"}
+        write_resolved(
+            out / f"calls{number}", [Resolved(Call(own, quality=30, sample=f"s{number}"), []) for own in alleles]
         )
 
 
 def write_counts(out: Path, frequency: np.ndarray) -> None:
     sites = len(read_table(out / "sites/sites.parquet")[0])
+    shares = np.array([[0.01], [0.67], [0.99]])
     for number in range(SAMPLES):
         dose = rng.binomial(2, np.resize(frequency, sites)) / 2
-        counts = rng.poisson([*[5 * dose] * 4, 10 * (1 - dose)]).astype(np.uint16)
-        table = Table(**dict(zip(COUNTS, counts, strict=True)), **dict.fromkeys(OPINIONS, 0 * counts[0]))
-        summary = {"sample": f"s{number}", "fragments": 10, "insert_size": 400}
-        about = {"summary": summary, "ploidy": [2, []]}
-        write_table(out / f"counts{number}", table.assign(picture=np.full(sites, b"", object)), about)
+        supporting, opposing = rng.poisson([20 * dose, 10 * (1 - dose)]).astype(np.int32)
+        logs = (supporting * np.log(shares) + opposing * np.log(1 - shares)).astype(np.float32)
+        fraction = dose.astype(np.float32)
+        absent, heterozygous, homozygous = logs - logs.max(axis=0)
+        likelihoods = Likelihoods(absent, heterozygous, homozygous, supporting, opposing, fraction, fraction, fraction)
+        verdicts = {"forest_carrier": 0 * fraction, "forest_homozygous": 0 * fraction + 0.5}
+        about = {"summary": {"sample": f"s{number}"}, "ploidy": [2, []], "heterozygosity": 1}
+        table = Table(**likelihoods.columns, **verdicts, picture=np.full(sites, b"", object))
+        write_table(out / f"counts{number}", table, about)
 
 
 def main(out: Path) -> None:
@@ -52,6 +59,7 @@ def main(out: Path) -> None:
     write_fasta(out / "reference/reference.fa", [("chr1", b"A" * (2000 * SITES + 2000))])
     pysam.faidx(str(out / "reference/reference.fa"))
     write_fasta(out / "reference/library.fa", [(f"{name}#LTR", random_bases(rng, 300)) for name in "ab"])
+    (out / "reference/tes.bed").touch()
     frequency = (2 * SAMPLES) ** -rng.random(SITES) * 0.995 + 0.005
     header("step", "wall s", "MB")
     steps: dict[str, tuple[Any, list[object]]] = {

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import edlib
 import numpy as np
 
+from saltus.alleles.assemble import SEED
 from saltus.alleles.pieces import Piece
 from saltus.dna import kmers, reverse_complement
 from saltus.evidence.genome import Genome
@@ -68,6 +69,15 @@ class Template:
         solos = (np.abs(lengths - 1) <= SOLO_SLACK).sum() + self.seen.solos
         wholes = (lengths > 1 + SOLO_SLACK).sum() + self.seen.wholes
         return float(np.log((solos + PRIOR_SOLOS) / (wholes + PRIOR_WHOLES)))
+
+    @cached_property
+    def seeds(self) -> dict[int, frozenset[bytes]]:
+        """All of each strand's stretches of SEED bases."""
+        strands = {strand: self.on_strand(strand) for strand in (1, -1)}
+        return {
+            strand: frozenset(own[at : at + SEED] for at in range(len(own) - SEED + 1))
+            for strand, own in strands.items()
+        }
 
     def on_strand(self, strand: int) -> bytes:
         return self.sequence if strand >= 0 else reverse_complement(self.sequence)

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from saltus.alleles.assemble import SEED
 from saltus.alleles.pieces import LEAST_CLIP_QUALITY, links_at
 from saltus.dna import reverse_complement
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
-from saltus.genotyping.haplotype import SEED, Junction
+from saltus.genotyping.haplotype import Junction
 from saltus.table import Array, Table
 from saltus.variant import Allele
 
@@ -74,14 +75,14 @@ def _clip_stray(junction: Junction, clip: bytes, inward: int, leeway: int, quali
         return 1
     if junction.has_piece(clip):
         return STRAY_MATE
-    unknown = is_tail or len(clip) < SEED or not junction.within_reach.strip(b"N")
+    unknown = is_tail or len(clip) < SEED or not junction.known_bases
     return STRAY_UNVERIFIED if unknown and quality >= LEAST_CLIP_QUALITY else 1
 
 
 def _mate_stray(junction: Junction, mate: bytes, is_far: bool, length: int, summary: Summary) -> float:
     if junction.has_piece(mate):
         return STRAY_MATE
-    beyond_known = len(junction.within_reach) < min(length - LONGEST_OVERRUN, summary.insert_size)
+    beyond_known = junction.known_bases < min(length - LONGEST_OVERRUN, summary.insert_size)
     return STRAY_UNVERIFIED if is_far and (beyond_known or not mate) else 1
 
 

@@ -23,6 +23,7 @@ PARALOG_ODDS, NEIGHBOUR_ODDS = 0.2, 0.003
 ONE_SIDED_ODDS, LEAST_SIDED = 10, 4
 CLIPPED_SHARE, LEAST_CLIPPED, MOST_CLIPPED_SHARE = 1.2, 40, 0.6  # a clipped read needs an anchor and a clip, 40 bases
 MOST_EXCESS_MISMATCHES = 2  # reads of the inserted copy can be forced onto a similar one at the site, but fit it worse
+SHORTEST_CHANCE = 0.1  # that an insertion of unsure length is so short that pairs reach across it
 RAREST_SIZE = 1e-3  # of a pair's size under both alleles, below which it is of neither
 # A deletion's one junction needs more of a read on each side to be seen than the reference allele does.
 ABSENCE_VISIBILITY = 0.9
@@ -124,8 +125,13 @@ def _by_footprint(
     read_crosses = crosses & ((fragments.first_end >= left) | (fragments.second_start <= right))
 
     size = fragments.end - fragments.start
-    change = -allele.length if allele.is_absence else (allele.shortest or allele.length) - allele.target_deletion
-    with_allele = _size_density(size + change, summary) * (in_left_flank & in_right_flank & ~read_crosses)
+    change = -allele.length if allele.is_absence else allele.length - allele.target_deletion
+    by_size = _size_density(size + change, summary)
+    if allele.shortest:
+        by_size = np.maximum(
+            by_size, SHORTEST_CHANCE * _size_density(size + change + allele.shortest - allele.length, summary)
+        )
+    with_allele = by_size * (in_left_flank & in_right_flank & ~read_crosses)
     ordinary = size <= summary.longest_insert
     without = np.where(read_crosses & ordinary, 1, _size_density(size, summary)) * crosses
     greater = np.maximum(with_allele, without)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from saltus.alleles.explain import missing_ends
+from saltus.alleles.lengths import SHORTEST_INSERTION
 from saltus.alleles.neighbours import split_neighbours
 from saltus.alleles.pieces import Piece, gather_pieces
-from saltus.alleles.resolve import SHORTEST_INSERTION, Resolver
+from saltus.alleles.resolve import Resolver
 from saltus.alleles.templates import Template
 from saltus.dna import tandem_mask
 from saltus.evidence.genome import Genome
