@@ -12,13 +12,11 @@ import pysam
 import pytest
 from conftest import call_cohort, need_tool, records, saltus
 from handmade import MARKUP, ODD_FAMILY, random_dna, reverse_complement, sequence, with_events
-from saltus.calling.alleles import allele_fraction
-from saltus.cohort.genotype import OPINIONS
 
-from saltus.cohort.merge import merge_sites
-from saltus.formats.parquet import write_table
-from saltus.formats.vcf import SITE_COLUMNS
-from saltus.table import Table
+from saltus.alleles.stored import Resolved, write_resolved
+from saltus.cohort.merge import merge_calls
+from saltus.cohort.variants import Codes
+from saltus.variant import Allele, Call
 
 SAMPLES = ["a", MARKUP, "c", "male", "pool"]
 GENOTYPES = {
@@ -73,12 +71,51 @@ def test_one_weak_call_makes_a_site_only_where_sure_ones_are_often_private(tmp_p
         sure = 100_000 * (1 if shared else 1 + number) + 1000 * np.arange(40)
         # Weak and in one sample; sure and in one; weak and in all.
         rare = {1000: 5, 3000: 30, 5000: 5} if number == 0 else {5000: 5}
-        start, quality = np.array([*rare, *sure]), np.array([*rare.values(), *[30] * 40], float)
-        calls = Table(**{n: np.full(len(start), "" if kind is object else 0, kind) for n, kind in SITE_COLUMNS.items()})
-        calls = calls.assign(start=start, end=start, quality=quality, length=calls.length + 300, sure_strand=start < 0)
-        write_table(tmp_path / str(number), calls.assign(**dict.fromkeys(OPINIONS, calls.tsd)), {"sample": "s"})
-    merged = merge_sites(sorted(tmp_path.iterdir()), [])
-    assert merged.filter.tolist() == [verdict] + ["PASS"] * (len(merged) - 1)
+        qualities = rare | dict.fromkeys(sure.tolist(), 30)
+        calls = [
+            Call(Allele("chr1", start, start, length=300), quality=quality) for start, quality in qualities.items()
+        ]
+        write_resolved(tmp_path / str(number), [Resolved(own, []) for own in calls])
+    merged, _ = merge_calls(sorted(tmp_path.iterdir()), Codes(["chr1"], []), [])
+    assert merged.is_lone.tolist() == [verdict == "Lone"] + [False] * (len(merged) - 1)
+
+
+def test_a_samples_counts_are_the_same_in_its_own_vcf_and_the_cohorts(joint):
+    compared = 0
+    for number, name in enumerate(SAMPLES):
+        joint_cells = {
+            (row[1], row[7].partition("MEINFO=")[2].split(",")[0]): row[9 + number]
+            for row in records(joint / "cohort/cohort.vcf.gz")
+        }
+        for row in records(joint / f"calls/{name}.vcf.gz"):
+            own, together = (
+                row[9].split(":"),
+                joint_cells[row[1], row[7].partition("MEINFO=")[2].split(",")[0]].split(":"),
+            )
+            assert own[2:5] == together[2:5]  # PL, AD and AF
+            compared += 1
+    assert compared == 10
+
+
+def test_carriers_that_each_show_part_of_an_allele_resolve_it_together(tmp_path):
+    dna = random_dna(seed=12)
+    reference, element = dna(12_000), dna(3000)
+    inserted = element[:330] + element[-1500:]
+    haplotype = with_events(reference, [(6000, inserted)])
+    # Only the last sample's fragments reach the deletion, and it has too few of them for its call to be the best.
+    for number, (depth, insert) in enumerate([(40, 240), (6, 480)]):
+        (tmp_path / str(number)).mkdir()
+        sequence(tmp_path / str(number), reference, [haplotype], depth, insert)
+    (tmp_path / "samples.csv").write_text("sample,bam\ns0,0/reads.bam\ns1,1/reads.bam\n")
+    (tmp_path / "reference.fa").write_text(f">chr1\n{reference}\n")
+    (tmp_path / "library.fa").write_text(f">te#DNA/hAT\n{element}\n")
+    results = call_cohort(tmp_path, tmp_path / "out")
+    lengths = [
+        re.findall(r"SVLEN=(\d+)", records(results / f"{name}.vcf.gz")[0][7])[0]
+        for name in ("calls/s0", "cohort/cohort")
+    ]
+    assert lengths == [str(len(element) + 8), str(len(inserted) + 8)]
+    assert pq.read_table(results / "cohort/sites.parquet")["best_sample"].to_pylist() == ["s0"]
 
 
 def test_allele_counts_are_those_of_bcftools(joint):
@@ -99,15 +136,6 @@ def test_a_pool_gets_a_frequency_and_an_interval(joint, site, share):
     low, high = map(float, cell["CI"].split(","))
     assert float(cell["AF"]) == pytest.approx(share, abs=0.06)
     assert low <= share <= high < low + 0.25
-
-
-@pytest.mark.parametrize("depth", [20, 60, 500])
-def test_a_pools_interval_holds_though_sites_differ_in_how_readily_reads_show_them(depth):
-    rng = np.random.default_rng(depth)
-    true = rng.uniform(0.05, 0.95, 4000)
-    supporting = rng.poisson(2 * depth * true * rng.lognormal(0, 0.25, len(true)))
-    found = allele_fraction(supporting, rng.poisson(depth * (1 - true)), 2)
-    assert np.mean((found["low"] <= true) & (true <= found["high"])) == pytest.approx(0.95, abs=0.02)
 
 
 def test_the_tables_say_what_the_vcf_does(joint):

@@ -47,7 +47,7 @@ def test_vcf_gives_each_event_to_the_base(results):
     name = "Ty%3B1%2C%3Dx%7Cy"
     assert [row[7].partition(";METHODS=")[0] for row in rows] == [
         f"SVTYPE=INS;END=6000;SVLEN=3007;MEINFO={name},1,3000,+;CIPOS=0,7;TSD=ATTAGCA",
-        f"SVTYPE=INS;END=12007;SVLEN=1210;MEINFO={name},1801,3000,-;CIPOS=0,10;TSD=TTGACCGTAT",
+        f"SVTYPE=INS;END=12007;SVLEN=1210;MEINFO={name},1801,3000,-;STRUCTURE=truncated;CIPOS=0,10;TSD=TTGACCGTAT",
         f"SVTYPE=DEL;END=21017;SVLEN=-3000;MEINFO={name},.,.,+;CIPOS=0,0",
         "SVTYPE=DEL;END=27417;SVLEN=-400;MEINFO=mite,.,.,+;CIPOS=0,0",
     ]

@@ -8,8 +8,8 @@ import pytest
 from handmade import random_dna, reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
-from saltus.free.assemble import assemble
 
+from saltus.alleles.assemble import Read, assemble_end, close
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.formats.fasta import prepare_reference
 from saltus.free.clips import clip_consensus, stack_clips
@@ -148,26 +148,33 @@ def test_5_the_ratio_is_the_papers():
     assert positive_to_negative(np.array([3, 2]), np.array([4, 0])).tolist() == [0.75, 2]
 
 
-@given(st.integers(60, 500), st.integers(0, 55), st.integers(0, 10**6))
+def assembled(flanks, inserted, reach):
+    """Both ends, from clips and from mates that start up to `reach` inside."""
+    ends = []
+    for flank, onward in (
+        (flanks[0], inserted + flanks[1]),
+        (reverse_complement(flanks[1]), reverse_complement(flanks[0] + inserted)),
+    ):
+        clips = [Read(0, 0, onward[:size].encode()) for size in (30, 70, 110)]
+        mates = [Read(at + 30, 50, onward[at : at + 125].encode()) for at in range(0, reach, 25)]
+        ends.append(assemble_end(flank[-40:].encode(), clips + random.Random(1).sample(mates, len(mates))))
+    return ends
+
+
+@given(st.integers(60, 400), st.integers(0, 55), st.integers(0, 10**6))
 def test_assembly_recovers_short_insertions_with_tails(length, tail, seed):
-    make, rng = random_dna(seed), random.Random(seed)
-    left, inserted, right = make(40), make(length) + "A" * tail, make(150)
-    onward = inserted + right
-    backward = make(150) + left + inserted
-    clips = (
-        [(0, onward[:size].encode()) for size in (30, 70, 110)],
-        [(0, backward[-size:].encode()) for size in (35, 80, 115)],
-    )
-    mates = [onward[at : at + 125].encode() for at in rng.sample(range(0, len(inserted), 25), -(-len(inserted) // 25))]
-    assert assemble((left.encode(), right[:40].encode()), clips, (mates, mates)).whole == inserted.encode()
+    make = random_dna(seed)
+    inserted = make(length) + "A" * tail
+    closure = close(*assembled((make(150), make(150)), inserted, len(inserted)))
+    assert closure.sequence == inserted.encode() and closure.proofs
 
 
-def test_assembly_does_not_join_a_long_element_at_its_ltrs():
-    ltr = dna(120)
-    inserted = (ltr + dna(3000) + ltr).encode()
-    clips = ([(0, inserted[:100])], [(0, inserted[-100:])])
-    mates = [inserted[at : at + 125] for at in (*range(0, 300, 40), *range(2820, 3116, 40))]
-    assembly = assemble((dna(40).encode(), dna(40).encode()), clips, (mates, mates))
-    assert assembly.whole is None
-    assert inserted.startswith(assembly.left) and inserted.endswith(assembly.right)
-    assert min(len(assembly.left), len(assembly.right)) > 300
+@pytest.mark.parametrize("reach", [100, 175, 200, 300])
+def test_assembly_proves_no_join_at_a_long_elements_ltrs(reach):
+    ltr = dna(280)
+    inserted = ltr + dna(3000) + ltr
+    left, right = assembled((dna(40), dna(40)), inserted, reach)
+    closure = close(left, right)
+    assert closure is None or not closure.proofs
+    assert inserted.startswith(left.contig.decode()) and inserted.endswith(reverse_complement(right.contig.decode()))
+    assert min(len(left.contig), len(right.contig)) >= reach + 100

@@ -17,7 +17,7 @@ from saltus.formats.truth import read_truth
 from saltus.settings import FreeSettings
 from saltus.simulate.sample import Design
 
-FEATURE_FILES = [f"{name}.parquet" for name in ("absences", "copies", "insertions", "pieces", "transpositions")]
+FEATURE_FILES = [f"{name}.parquet" for name in ("absences", "insertions", "transpositions")]
 PARSERS = ["nextflow", "nextflow-strict"]
 
 

@@ -31,6 +31,7 @@ REFUTED_BASE_COST, MOST_REFUTING = 0.3, 60
 TAIL = b"T" * 8  # as an end that runs inward has it
 SAME_ELEMENT = 0.03  # of their length, by which whole copies of one family differ
 NESTING_COST, MOST_ATYPICAL = 3, 5
+MOST_DIVERGENCE = 0.25
 UNSEEN_END_COST = 12
 
 
@@ -82,10 +83,31 @@ def explain_sequence(sequence: bytes, templates: list[Template]) -> list[Explana
     found = []
     for template, (chains,) in zip(templates, chain_ends([End(b"", sequence, [])], templates), strict=True):
         for chain in _contenders(chains, template):
-            parts = _parts(template, chain.blocks, len(sequence))
+            parts = _parts(template, _extended_outward(chain.blocks, sequence, template), len(sequence))
             score = chain.score + _prior(template, parts, len(sequence))
             found.append(Explanation(template, score, len(sequence), parts, len(sequence), len(sequence)))
     return sorted(found, key=lambda explanation: -explanation.score)
+
+
+def _extended_outward(blocks: tuple[Block, ...], sequence: bytes, template: Template) -> tuple[Block, ...]:
+    """An old copy can share no k-mer with its consensus for a long stretch, and still align to it."""
+    if not template.family:
+        return blocks
+    first = blocks[0]
+    before = template.on_strand(first.strand)[: max(first.start + first.diagonal, 0)]
+    blocks = (first._replace(start=first.start - _aligned(sequence[: first.start][::-1], before[::-1])), *blocks[1:])
+    last = blocks[-1]
+    after = template.on_strand(last.strand)[last.end + last.diagonal :]
+    return (*blocks[:-1], last._replace(end=last.end + _aligned(sequence[last.end :], after)))
+
+
+def _aligned(rest: bytes, template_rest: bytes) -> int:
+    """How far two sequences go on together: to the end of the shorter one, or not at all."""
+    shorter, longer = sorted((rest, template_rest), key=len)
+    if len(shorter) <= NEAR_TERMINUS:
+        return 0
+    found = edlib.align(shorter, longer[: 2 * len(shorter)], "SHW", k=round(MOST_DIVERGENCE * len(shorter)))
+    return len(shorter) if found["editDistance"] >= 0 else 0
 
 
 def _contenders(chains: list[Chain], template: Template) -> list[Chain]:
@@ -114,7 +136,8 @@ def _joined(template: Template, onward: Chain, backward: Chain, left: End, right
     inner_left, inner_right = onward.blocks[-1], backward.blocks[-1]
     score = onward.score + backward.score
     if inner_left.strand == inner_right.strand:
-        return _twin_primed(template, onward, backward, score - JUMP_COST)
+        may_be_line = is_tailed(left, right) or (template.family and not template.ltr_length)
+        return _twin_primed(template, onward, backward, score - JUMP_COST) if may_be_line else None
     length = size - inner_left.diagonal - inner_right.diagonal
     leeway = 2 * (inner_left.spread + inner_right.spread)
     # Each innermost block must stop short of where the other begins.
@@ -133,7 +156,7 @@ def _joined(template: Template, onward: Chain, backward: Chain, left: End, right
     score -= REFUTED_BASE_COST * sum(
         min(max(min(tip, length) - matched - NEAR_TERMINUS, 0), MOST_REFUTING) for tip, matched in tips
     )
-    is_ltr_element = not template.family and not _is_tailed(left, right) and _is_ltr_element(template, parts)
+    is_ltr_element = not template.family and not is_tailed(left, right) and _is_ltr_element(template, parts)
     return Explanation(
         template,
         score + (0 if is_ltr_element else _prior(template, parts, length)),
@@ -157,7 +180,7 @@ def _slack(chain: Chain) -> int:
     return NEAR_TERMINUS if _entry(chain) else LONGEST_INDEL
 
 
-def _is_tailed(left: End, right: End) -> bool:
+def is_tailed(left: End, right: End) -> bool:
     return any(TAIL in end.contig[:NEAR_TERMINUS] for end in (left, right))
 
 

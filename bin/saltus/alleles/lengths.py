@@ -11,6 +11,7 @@ from saltus.alleles.explain import (
     SHORTEST_OVERLAP,
     Explanation,
     explain_sequence,
+    is_tailed,
     missing_ends,
     rearrangements,
 )
@@ -94,7 +95,7 @@ def estimate_length(
     if best.unexplained > MOST_UNEXPLAINED:
         shortest, longest = min(shortest, seen), max(longest, LONGEST_ELEMENT // 2)
     # Ends that meet or pass each other without closing may be the two LTRs of an element whose inside nothing shows.
-    if not best.template.ltr_length and best.length < seen - SHORTEST_OVERLAP:
+    if not (best.template.ltr_length or is_tailed(left, right)) and best.length < seen - SHORTEST_OVERLAP:
         longest = max(longest, LONGEST_ELEMENT)
     return Estimate(best.length, max(min(shortest, best.length), 1), max(longest, best.length))
 

@@ -10,6 +10,7 @@ from saltus.alleles.explain import (
     Explanation,
     explain_ends,
     explain_sequence,
+    missing_ends,
 )
 from saltus.alleles.lengths import (
     MOST_UNEXPLAINED,
@@ -75,7 +76,10 @@ class Resolver:
             left_sequence=(duplication + left.contig[: estimate.length].decode()) if left.contig else "",
             right_sequence=reverse_complement(right.contig[: estimate.length]).decode(),
         )
-        return described(with_length(allele, estimate), rivals)
+        allele = described(with_length(allele, estimate), rivals)
+        return (
+            _as_copy_of_family(allele, rivals[0], family) if rivals and rivals[0].template.place and family else allele
+        )
 
     def _assemble(self, allele: Allele, pieces: list[Piece], side: int) -> End:
         def inward(sequence: bytes) -> bytes:
@@ -124,6 +128,19 @@ class Resolver:
         names = dict.fromkeys(self.matcher.families[number] for number in hits.family[::-1])
         others = [name for name in names if name != family][:MOST_FAMILIES]
         return [template for name in others for template in self.templates[name]]
+
+
+def _as_copy_of_family(allele: Allele, source: Explanation, family: list[Template]) -> Allele:
+    """An allele that a stretch of the reference explains best holds of its family what that stretch holds."""
+    if len(source.parts) > 1:
+        return allele
+    start, end, strand = source.parts[0]
+    bases = source.template.sequence[start:end]
+    explanations = explain_sequence(bases if strand > 0 else reverse_complement(bases), family)[:1]
+    if not explanations or missing_ends(explanations[0].template, explanations[0].parts) == 2:
+        return allele
+    copy = described(allele, explanations)
+    return replace(copy, ltr=Ltr.undecided) if allele.ltr == Ltr.undecided else copy
 
 
 def _outer_credit(inner: Explanation, outer: Explanation | None) -> int:

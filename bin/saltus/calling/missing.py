@@ -30,6 +30,7 @@ from saltus.table import Array, Groups, Table, between, run_starts
 
 SAME_LENGTH = 3  # sequencing errors move a clip by this much
 MOST_HOST_SHARE = 0.2  # of a deletion, beyond what inexact ends of the annotation explain
+MOST_HOST_BASES = 400  # a deletion that takes more is not the loss of an element, however long that is
 SHORTEST_LTR = 80
 # Discounts a deletion whose length came from its own pairs. Those that span a repeat are the longest, so fit it badly.
 ROUGH_FIT = 0.1
@@ -187,7 +188,7 @@ def _name_elements(sites: Table, copies: Copies, genome: Genome) -> Table:
     length = sites.end - sites.start
     family, strand = copies.taken(sites.start, sites.end)
     host_bases = length - copies.covered(sites.start, sites.end)
-    allowed = np.maximum(MOST_HOST_SHARE * length, np.minimum(2 * TOLERANCE, length / 2))
+    allowed = np.maximum(np.minimum(MOST_HOST_SHARE * length, MOST_HOST_BASES), np.minimum(2 * TOLERANCE, length / 2))
     one_contig = genome.axis.locate(sites.start)[0] == genome.axis.locate(sites.end)[0]
 
     repeat = long_repeat(sites.homology)

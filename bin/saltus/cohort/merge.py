@@ -23,6 +23,7 @@ CLAIMANTS_AT_ONCE = 20_000
 LEAST_DOUBTFUL_WEIGHT = 6  # of the calls at a site where none passes; samples err alike at a hard site
 SURE, MOST_ASKED = 15, 10  # qualities: of a call that is taken as true, and the most that a lone call needs
 FALSE_LONE, PRIOR_CALLS = 0.5, 20
+MANY_SAMPLES = 8  # others, from which all of that holds; a tumour and its normal add up few false calls
 MOST_EDITS = 4  # by which the middle of an end may differ in one insertion
 
 
@@ -59,21 +60,22 @@ def merge_calls(files: list[Path], codes: Codes, library: list[Entry]) -> tuple[
         row=variants.row[listed],
         family=np.array(list(codes.families), object)[family[listed]],
         quality=quality,
-        is_lone=_lone_and_weak(variants.kind[listed] == INSERTION, callers[listed], quality),
+        is_lone=_lone_and_weak(variants.kind[listed] == INSERTION, callers[listed], quality, len(files)),
     )
     is_echo = variants.is_stub & ~variants.is_stub[leader] & (_gap(variants, variants[leader]) > EXACT_SLACK)
     members = Members(variants.key, (np.cumsum(listed) - 1)[leader])[listed[leader] & ~is_echo]
     return sites, members[np.argsort(members.key)]
 
 
-def _lone_and_weak(is_insertion: Array, callers: Array, quality: Array) -> Array:
+def _lone_and_weak(is_insertion: Array, callers: Array, quality: Array, samples: int) -> Array:
     """False insertions add up over samples, and half are in one sample only.
 
     So a call that no other sample makes is less likely by as much as the cohort's sure calls are rarely like that.
     """
     lone, sure = is_insertion & (callers == 1), is_insertion & (quality >= SURE)
     share = ((lone & sure).sum() + FALSE_LONE * PRIOR_CALLS) / (callers[sure].sum() + PRIOR_CALLS)
-    return lone & (quality < min(10 * np.log10(1 + FALSE_LONE / share), MOST_ASKED))
+    odds_asked = (FALSE_LONE / share) ** min((samples - 1) / MANY_SAMPLES, 1)
+    return lone & (quality < min(10 * np.log10(1 + odds_asked), MOST_ASKED))
 
 
 def _leaders(variants: Variants, kin: Array, ends: list[tuple[str, str]]) -> Array:

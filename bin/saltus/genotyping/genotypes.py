@@ -10,12 +10,14 @@ from saltus.genotyping.likelihoods import Likelihoods
 from saltus.table import Array, Columns
 from saltus.variant import Call
 
-MOST_PRIOR_ODDS = 100  # between any two genotypes, so that a difference of over 20 in PL is never overruled
+MOST_PRIOR_ODDS = 1000  # between any two genotypes, so that a difference of over 30 in PL is never overruled
+LEAST_PRIOR = 0.01  # of carrying the allele or not, and of either zygosity
 LEAST_CALLED_ODDS = 2  # for or against carrying the allele
-LEAST_READ_ODDS = 1.5
+LEAST_READ_ODDS = 1.5  # by the likelihoods alone
 MOST_OPPOSING, MOST_SUPPORTING = 0.4, 0.3  # of the counted fragments, in a call of 1/1 and of 0/0
-INBRED, SURE_VERDICT = 0.1, 0.9
-PASSING_PRIOR = 0.7  # the forest has weighed the doubts about a call that it passes, and they should not count twice
+INBRED = 0.1  # the heterozygosity below which a sample is taken for an inbred line
+SURE_VERDICT = 0.9
+PASSING_PRIOR = 0.9  # the forest has weighed the doubts about a call that it passes, and they should not count twice
 MIXED_HAPLOID = 0.02  # the chance that a haploid carrier has the allele in only some cells
 PRIOR_ALLELES, PRIOR_CHROMOSOMES = 0.5, 1.5  # what is expected of a site before any sample is counted
 OUTBRED_SHARE, PRIOR_SITES = 0.5, 10  # of a sample's alleles that are heterozygous, and the weight of that
@@ -38,7 +40,7 @@ class Verdicts(Columns):
 
 def heterozygosity(sites: Likelihoods) -> float:
     """From 1 for an outbred sample to near 0 for an inbred line, by the sites that it clearly carries."""
-    heterozygous, homozygous = np.exp(sites.logs[1:, sites.absent < -np.log(MOST_PRIOR_ODDS)])
+    heterozygous, homozygous = np.exp(sites.logs[1:, sites.absent < np.log(LEAST_PRIOR)])
     share = OUTBRED_SHARE
     for _ in range(ROUNDS):
         posterior = share * heterozygous / (share * heterozygous + (1 - share) * homozygous)
@@ -103,9 +105,9 @@ def _prior(frequency: Array, has_others: Array, verdicts: Verdicts, haploid: Arr
     # Without other samples, the frequency says nothing that the forest's own training does not.
     heterozygous = np.where(has_others, heterozygous, homozygous * heterozygosities * ~haploid)
     heterozygous, homozygous = heterozygous * (1 - verdicts.homozygous), homozygous * verdicts.homozygous
-    prior = np.stack(
-        [1 - carrier, *(carrier * own / (heterozygous + homozygous) for own in (heterozygous, homozygous))]
-    )
+    share = np.clip(homozygous / (heterozygous + homozygous), LEAST_PRIOR, 1 - LEAST_PRIOR * ~haploid)
+    carrier = np.clip(carrier, LEAST_PRIOR, 1 - LEAST_PRIOR)
+    prior = np.stack([1 - carrier, carrier * (1 - share), carrier * share])
     return np.maximum(prior, prior.max(axis=0) / MOST_PRIOR_ODDS).astype(np.float32)
 
 

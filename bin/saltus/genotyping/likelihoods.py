@@ -35,8 +35,8 @@ def _fractions_by_genotype() -> Array:
     return np.array(
         [
             0.99 * even(0, 0) + 0.01 * even(0, 0.03),
-            0.95 * halves / halves.sum() + 0.05 * even(0.01, 0.35),
-            0.86 * even(1, 1) + 0.1 * even(0.8, 1) + 0.04 * even(0.6, 0.8),
+            0.95 * halves / halves.sum() + 0.025 * even(0.005, 0.08) + 0.025 * even(0.08, 0.35),
+            0.88 * even(1, 1) + 0.1 * even(0.8, 1) + 0.02 * even(0.6, 0.8),
         ]
     )
 
@@ -89,6 +89,7 @@ def site_likelihood(weights: Weights) -> SiteLikelihood:
     if not len(with_allele):
         return NO_READS
     by_fraction = _by_fraction(with_allele, without, advantage)
+    fraction = float(FRACTIONS[by_fraction.argmax()])
     if weights.suspicion:
         others = _by_fraction(with_allele[~weights.suspect], without[~weights.suspect], 1)
         by_fraction = by_fraction + weights.suspicion * others
@@ -96,7 +97,6 @@ def site_likelihood(weights: Weights) -> SiteLikelihood:
     by_genotype = np.log(FRACTIONS_BY_GENOTYPE @ by_fraction)
     supporting = int((with_allele >= COUNTED_ODDS * without).sum())
     opposing = int((without >= COUNTED_ODDS * with_allele).sum())
-    fraction = float(FRACTIONS[by_fraction.argmax()])
     interval = fraction_interval(fraction, supporting + opposing, advantage)
     opposing = ceil(opposing / weights.reference_junctions)
     absent, heterozygous, homozygous = (by_genotype - by_genotype.max()).tolist()

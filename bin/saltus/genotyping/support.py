@@ -18,7 +18,7 @@ CLIP_LEEWAY = 8  # a small indel beside the junction moves a clip by so much
 LONGEST_OVERRUN = 35  # of a mate's anchor past the junction
 SURE_MAPQ = 10
 # The chance of such a fragment in a sample without the allele, against that in one with it.
-STRAY_CLIP, STRAY_SHORT_CLIP, STRAY_MATE = 0.001, 0.01, 0.005
+STRAY_CLIP, STRAY_SHORT_CLIP, STRAY_MATE = 0.0005, 0.01, 0.002
 STRAY_UNVERIFIED = 0.05  # nothing is known of the allele to compare it with, or its anchor could lie elsewhere
 LEAST_RIVAL_CLIPS = 2  # at one base, on each side
 

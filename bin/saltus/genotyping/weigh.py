@@ -56,7 +56,6 @@ def weigh_site(
     order = np.lexsort((links.stray, links.fragment))
     _, firsts = np.unique(links.fragment[order], return_index=True)
     strays = links.stray[order][firsts]
-    suspect, suspicion = _suspects(allele, links, order[firsts], summary)
 
     reach = summary.longest_insert + allele.uncertainty
     near = fragments.starting_in(origin + allele.start - reach, origin + allele.end + allele.homology)
@@ -64,6 +63,8 @@ def weigh_site(
     near = near[~(_among(near.first_read, linked) | _among(near.second_read, linked))]
     with_allele, without = _by_footprint(allele, sides, origin, near, _usual_excess(links, summary), summary)
     weighed = np.maximum(with_allele, without) > 0
+    opposing = near[without > with_allele]
+    suspect, suspicion = _suspects(allele, links, order[firsts], opposing, summary)
     return Weights(
         allele=np.concatenate([np.ones(len(strays)), np.full(against, STRAY_REFERENCE), with_allele[weighed]]),
         reference=np.concatenate([strays, np.ones(against), without[weighed]]),
@@ -73,17 +74,19 @@ def weigh_site(
         reference_junctions=_junctions(allele.length if allele.is_absence else allele.target_deletion, summary),
         expected=summary.fragments_per_junction(summary.depth) * (allele.homology + allele.tsd < summary.read_length),
         links=links,
-        opposing=near[without > with_allele],
+        opposing=opposing,
     )
 
 
-def _suspects(allele: Allele, links: Table, fragments: Array, summary: Summary) -> tuple[Array, float]:
+def _suspects(
+    allele: Allele, links: Table, fragments: Array, opposing: Fragments, summary: Summary
+) -> tuple[Array, float]:
     """Another event's reads come together. `fragments` has each fragment's surest row in `links`."""
     if allele.is_absence or not len(links):
         return np.zeros(len(fragments), bool), 0
     # Few insertions show one junction only, but another event's reads mostly do.
     evidence: float = ONE_SIDED_ODDS if len(fragments) >= LEAST_SIDED and links.side.min() == links.side.max() else 1
-    if not allele.uncertainty and not links.is_clip.any():
+    if not allele.uncertainty and allele.tsd < summary.read_length / 2 and not links.is_clip.any():
         # Mates alone may be a neighbour's. So many fragments across a true junction would have left a clip.
         clipped_share = (
             CLIPPED_SHARE * (summary.read_length - LEAST_CLIPPED) / max(summary.insert_size - LEAST_CLIPPED, 1)
@@ -92,7 +95,9 @@ def _suspects(allele: Allele, links: Table, fragments: Array, summary: Summary) 
         if (links.mapq >= SURE_MAPQ).any():
             return np.ones(len(fragments), bool), NEIGHBOUR_ODDS * evidence
     unsure = links.mapq[fragments] < SURE_MAPQ
-    return unsure, PARALOG_ODDS * evidence * unsure.all()
+    # Among identical copies no read is sure of its place, and the call stands for the event in whichever has it.
+    is_anywhere = evidence == 1 and (opposing.mapq >= SURE_MAPQ).sum() <= len(opposing) / 2
+    return unsure, PARALOG_ODDS * evidence * (unsure.all() and not is_anywhere)
 
 
 def _among(reads: Array, chosen: Array) -> Array:

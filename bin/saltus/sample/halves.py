@@ -80,9 +80,11 @@ def _is_copy(start: int, end: int, copies: Copies) -> bool:
 def _joined(left: Candidate, right: Candidate, genome: Genome) -> Candidate:
     better = max(left, right, key=lambda own: (bool(own.allele.family), own.rank))
     allele = with_junctions(better.allele, left.allele.left, right.allele.right, genome)
+    carrier = 1 - (1 - left.call.forest_carrier) * (1 - right.call.forest_carrier)
     if allele.tsd > 2 * LTR_SLACK:
         allele = replace(allele, structure=(Structure.ltr_recombination,))
-    carrier = 1 - (1 - left.call.forest_carrier) * (1 - right.call.forest_carrier)
+        # The forests know no such event. It passes if the genotyper finds fragments that tie its inside to the flanks.
+        carrier = max(carrier, 0.5)
     # Each half was judged with the other's flank taken for the reference allele, so only their presence holds.
     call = replace(better.call, allele=allele, forest_carrier=carrier, forest_homozygous=0.5, quality=quality(carrier))
     return replace(
