@@ -1,4 +1,4 @@
-"""A simulated cohort of 12 at 10x, and a pool of it at 60x: python benchmarks/cohort.py FOLDER
+"""A simulated cohort of 12 at 10x and at 5x, and a pool of it at 60x: python benchmarks/cohort.py FOLDER
 
 The genome is 3 Mb of fly 2R that the caller was not trained on. The active families are fly families from a published
 benchmark, which are never in the classifier's training, although their relatives are.
@@ -33,7 +33,7 @@ def superfamilies() -> dict[str, str]:
     return {r["id"]: r["truth_path"] for r in rows if r["genome"] == "fly" and r["truth_path"].count("/") == 2}
 
 
-def build(folder: Path, seed: int) -> None:
+def build(folder: Path, seed: int, depth: int) -> None:
     known, entries = superfamilies(), read_fasta(CLASSIFY / BENCHMARKS["fly"])
     library = [(name.partition("#")[0], clean(text)) for name, text in entries if len(text) >= 1000]
     library = [entry for entry in library if entry[0] in known]
@@ -44,7 +44,7 @@ def build(folder: Path, seed: int) -> None:
     genome = read_start(SHARED / "data/detect/fly_r5_2R/ref.fa.gz", 5_000_000 + 3_000_000 * ((seed - 1) % 3))[
         -3_000_000:
     ]
-    run = Sequencing(depth=10)
+    run = Sequencing(depth=depth)
     design = Design(
         seed, insertions=400, active_families=25, recent_copies_per_mb=40, sequencing=run, samples=12, pool_depth=60
     )
@@ -164,9 +164,11 @@ def genotyping_cost(folder: Path, sites: Sequence[object]) -> None:
     )
 
 
-def main(folder: Path, seed: int = 4) -> None:
-    if not (folder / "bams.csv").exists():
-        build(folder, seed)
+def main(sets: Path, seed: int = 4) -> None:
+    folder, shallow = sets / "cohort", sets / "cohort5"
+    for own, depth in ((folder, 10), (shallow, 5)):
+        if not (own / "bams.csv").exists():
+            build(own, seed, depth)
     library = ["--library", folder / "library.fa"]
     sites = ["--sites", folder / "library/cohort/cohort.vcf.gz"]
     runs = {
@@ -186,11 +188,15 @@ def main(folder: Path, seed: int = 4) -> None:
             "--outdir",
             folder / name,
         )
+    inputs = ["--reference", shallow / "reference.fa", "--library", shallow / "library.fa"]
+    measure(SALTUS, "cohort", shallow / "bams.csv", *inputs, "--outdir", shallow / "library")
     columns = ("cells right", "cells right, merged single calls", "allele-count error", "the same, merged single calls")
     header("sites", "number", "found", *columns, "split")
     genotypes(folder, folder / "library", "insertions", INSERTION_KINDS)
     genotypes(folder, folder / "library", "missing reference TEs", ("absent",))
     genotypes(folder, folder / "free", "insertions, no library", INSERTION_KINDS)
+    genotypes(shallow, shallow / "library", "insertions at 5x", INSERTION_KINDS)
+    genotypes(shallow, shallow / "library", "missing reference TEs at 5x", ("absent",))
     header("run", "true insertions of any kind", "false sites", "false alleles", "the same, in single calls")
     false_insertions(folder, folder / "library", "with a library")
     false_insertions(folder, folder / "free", "without")
@@ -203,4 +209,4 @@ def main(folder: Path, seed: int = 4) -> None:
 
 
 if __name__ == "__main__":
-    main(sets_folder() / "cohort")
+    main(sets_folder())

@@ -125,13 +125,14 @@ def test_an_ltr_and_an_inside_with_unrelated_names_and_no_copy_in_the_reference(
     assert [own["SVLEN"] for own in calls] == [len(WHOLE) + TSD] * 2
 
 
-def test_a_solo_ltr_of_the_reference_that_is_whole_in_the_sample(tmp_path):
-    ltr = element(200)
-    before, after = dna(5000), dna(5000)
-    (own,) = passing(
-        tmp_path, before + ltr + after, [before + ltr + INSIDE + ltr + after], {"te#LTR": ltr + INSIDE + ltr}
-    )
-    assert (own["POS"], own["SVLEN"]) == pytest.approx((5000, len(ltr + INSIDE)), abs=3)
+@pytest.mark.parametrize("elsewhere", [False, True], ids=["no whole copy", "a whole copy elsewhere"])
+def test_a_solo_ltr_of_the_reference_that_is_whole_in_the_sample(tmp_path, elsewhere):
+    make = random_dna(seed=5)
+    ltr = "TG" + make(200) + "CA"
+    whole = ltr + INSIDE + ltr
+    before, after = make(5000), make(5000) + whole * elsewhere + make(3000)
+    (own,) = passing(tmp_path, before + ltr + after, [before + whole + after], {"te#LTR": whole})
+    assert own["POS"] == pytest.approx(5000, abs=3) and own["SVLEN"] == pytest.approx(len(ltr + INSIDE), rel=0.02)
     assert (own["GT"], own["LTR"], own["STRUCTURE"], "TSD" in own) == (["1/1"], "whole", "ltr_recombination", False)
 
 

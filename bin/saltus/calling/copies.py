@@ -47,6 +47,10 @@ class Copies:
         elements = Table.concat([self._with_pieces, joined]).sort("start", "end")
         return elements[run_starts(elements.start, elements.end) & (elements.end - elements.start >= SHORTEST_COPY)]
 
+    def row_at(self, places: Array) -> Array:
+        """The row in `table` of a copy that covers each place, or -1."""
+        return self._any.covering(places)
+
     def family_at(self, places: Array) -> Array:
         """The family of a copy that covers each place, or -1."""
         return pick(self.table.family, self._any.covering(places), -1)

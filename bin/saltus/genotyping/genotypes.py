@@ -71,14 +71,14 @@ def genotype(sites: Likelihoods, verdicts: Verdicts, ploidy: Array, heterozygosi
     called = np.where(carrier, 1 + (posterior[2] > posterior[1]), 0)
     passes = verdicts.carrier >= 0.5
     # No sample is called homozygous against many of its fragments, whatever they weigh.
-    against = np.where(carrier, sites.opposing / MOST_OPPOSING, sites.supporting / MOST_SUPPORTING)
-    contrary = (against > np.maximum(sites.supporting + sites.opposing, 1 / MOST_SUPPORTING)) & (called != 1) & ~haploid
+    agreeing, against = np.where(carrier, [sites.supporting, sites.opposing], [sites.opposing, sites.supporting])
+    too_many = against > np.where(carrier, MOST_OPPOSING, MOST_SUPPORTING) * (agreeing + against)
+    contrary = too_many & ((against > 1) | (agreeing <= 1)) & (called != 1) & ~haploid
     called[contrary & carrier & passes] = 1
     # The prior alone makes no call: the reads must lean the same way, unless the forest has judged them.
     leaning = np.where(carrier, 1, -1) * (logs[1:].max(axis=0) - logs[0]) >= np.log(LEAST_READ_ODDS)
-    counted = np.where(carrier, sites.supporting, sites.opposing) > 0
     sure = np.abs(2 * posterior[0] - 1) >= (LEAST_CALLED_ODDS - 1) / (LEAST_CALLED_ODDS + 1)
-    clear = counted & ((sure & leaning & ~contrary) | (carrier & passes))
+    clear = (agreeing > 0) & ((sure & leaning & ~contrary) | (carrier & passes))
     # In an inbred line, what looks heterozygous is more often a duplication that the reference lacks.
     clear &= (called != 1) | (heterozygosities >= INBRED) | (verdicts.carrier >= SURE_VERDICT)
     wrong = np.maximum(1 - np.take_along_axis(posterior, called[None], axis=0)[0], 1e-7)

@@ -22,6 +22,7 @@ from saltus.sample.candidates import KINDS
 from saltus.sample.features import Features
 from saltus.sample.halves import join_halves
 from saltus.sample.insertions import resolve_insertions
+from saltus.sample.solo_ltrs import with_whole_elements
 from saltus.sample.verdicts import LEAST_REPORTED, Candidate, judge
 from saltus.settings import FreeSettings
 from saltus.variant import LOW_QUALITY, PASS, Interval
@@ -41,6 +42,7 @@ def call(
 ) -> list[Resolved]:
     """In the order of the contigs."""
     genome = Genome(reference.genome, evidence.axis)
+    resolver = Resolver(reference, genome)
     ploidy_of = dict(zip(features.contigs, ploidy.of(features.contigs), strict=True))
     families = list(dict.fromkeys(copy.family for copy in reference.copies))
     copies = Copies(evidence.axis.place_copies(reference.copies, families))
@@ -48,15 +50,17 @@ def call(
     for kind in KINDS:
         judged = judge(kind, features, forests[kind]) if kind in features.tables else []
         judged = [own for own in judged if ploidy_of[own.allele.contig]]
+        if kind == "insertions":
+            judged = with_whole_elements(judged, copies, evidence, resolver)
         if kind != "absences":
-            judged = join_halves(judged, evidence, genome, copies)
+            judged = join_halves(judged, evidence, genome)
         reported = [own for own in judged if own.call.forest_carrier >= LEAST_REPORTED]
         found[kind] = [_filtered(own, ploidy_of[own.allele.contig], settings) for own in reported]
 
     absences = events.one_for_each_absence(found["absences"], genome)
     library, free = (events.one_for_each_site(found[kind], genome) for kind in ("insertions", "transpositions"))
     insertions = events.merge_methods(library, events.without_vacated(free, absences), genome)
-    resolved = resolve_insertions(insertions, evidence, Resolver(reference, genome), threads)
+    resolved = resolve_insertions(insertions, evidence, resolver, threads)
     insertions = events.one_across_origins([candidate for candidate, _ in resolved], features.contigs)
     insertions = events.one_among_twins(insertions, genome, evidence.summary)
     insertions = _with_transductions(insertions, genome, workdir, threads)

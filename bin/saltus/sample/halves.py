@@ -6,23 +6,22 @@ import numpy as np
 
 from saltus.alleles.neighbours import with_junctions
 from saltus.alleles.templates import LONGEST_ELEMENT
-from saltus.calling.copies import Copies
+from saltus.calling.breakpoints import WIDEST_SITE
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import DEPTH_BIN, Evidence
 from saltus.sample.verdicts import LEAST_HALF, LEAST_REPORTED, Candidate, quality
-from saltus.variant import Allele, Structure
+from saltus.variant import Allele
 
 NEAR_HALVES = 400  # junctions this near need no other sign of belonging together
 LONGEST_TARGET_DELETION = 20_000
-LTR_SLACK = 30  # between a junction and the annotated end of the LTR that it lies at
 LOST_DEPTH = 0.75  # of the flanks' depth; a heterozygous deletion leaves half
 STRAY_SHARE = 0.25  # of a half's links that may point at it from the other side
 LEAST_BALANCE = 0.25  # of the better half's fragments that the other needs
 FLANK = 1000
 
 
-def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome, copies: Copies) -> list[Candidate]:
-    """Each left junction takes the nearest right one that fits it. `candidates` are in the genome's order."""
+def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome) -> list[Candidate]:
+    """Each left junction takes the nearest right one that fits it. Lone junctions come in the genome's order."""
     origins = evidence.axis.origin_of
     places = [origins[own.allele.contig] + own.allele.start for own in candidates]
     rights = [number for number, own in enumerate(candidates) if own.allele.right_exact and not own.allele.left_exact]
@@ -30,9 +29,9 @@ def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome,
     pairs = []
     for number, left in enumerate(candidates):
         if left.allele.left_exact and not left.allele.right_exact:
-            reach = [places[number] - evidence.summary.longest_insert, places[number] + LONGEST_TARGET_DELETION]
+            reach = [places[number] - WIDEST_SITE, places[number] + LONGEST_TARGET_DELETION]
             for other in rights[slice(*np.searchsorted(right_places, reach))]:
-                if _fit(left, candidates[other], evidence, copies):
+                if _fit(left, candidates[other], evidence):
                     pairs.append((abs(places[other] - places[number]), number, other))
     joined: dict[int, Candidate | None] = {}
     for _, number, other in sorted(pairs):
@@ -41,7 +40,7 @@ def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome,
     return [kept for number, own in enumerate(candidates) if (kept := joined.get(number, own))]
 
 
-def _fit(left: Candidate, right: Candidate, evidence: Evidence, copies: Copies) -> bool:
+def _fit(left: Candidate, right: Candidate, evidence: Evidence) -> bool:
     one, other = left.allele, right.allele
     if one.contig != other.contig or max(left.call.forest_carrier, right.call.forest_carrier) < LEAST_REPORTED:
         return False
@@ -49,9 +48,6 @@ def _fit(left: Candidate, right: Candidate, evidence: Evidence, copies: Copies) 
     fewer, more = sorted((left.left_support, right.right_support))
     if fewer < max(LEAST_HALF, LEAST_BALANCE * more) or not _are_one_element(one, other, gap):
         return False
-    if gap < -2 * LTR_SLACK:
-        # No fragment would tell the two alleles apart across a longer LTR.
-        return -gap < evidence.summary.longest_insert and _is_copy(origin + other.right, origin + one.left, copies)
     if gap <= NEAR_HALVES:
         return True
     if left.right_support > STRAY_SHARE * left.left_support or right.left_support > STRAY_SHARE * right.right_support:
@@ -71,20 +67,10 @@ def _are_one_element(left: Allele, right: Allele, gap: int) -> bool:
     return bool(one and other and one.contig == other.contig and abs(one.start - other.start) <= LONGEST_ELEMENT)
 
 
-def _is_copy(start: int, end: int, copies: Copies) -> bool:
-    """If the flanks overlap by one of the reference's copies, that is a solo LTR where the sample has the element."""
-    at_edges = (copies.edge_distance(np.array([start, end])) <= LTR_SLACK).all()
-    return bool(at_edges and copies.inside(np.array([(start + end) // 2])).all())
-
-
 def _joined(left: Candidate, right: Candidate, genome: Genome) -> Candidate:
     better = max(left, right, key=lambda own: (bool(own.allele.family), own.rank))
     allele = with_junctions(better.allele, left.allele.left, right.allele.right, genome)
     carrier = 1 - (1 - left.call.forest_carrier) * (1 - right.call.forest_carrier)
-    if allele.tsd > 2 * LTR_SLACK:
-        allele = replace(allele, structure=(Structure.ltr_recombination,))
-        # The forests know no such event. It passes if the genotyper finds fragments that tie its inside to the flanks.
-        carrier = max(carrier, 0.5)
     # Each half was judged with the other's flank taken for the reference allele, so only their presence holds.
     call = replace(better.call, allele=allele, forest_carrier=carrier, forest_homozygous=0.5, quality=quality(carrier))
     return replace(
