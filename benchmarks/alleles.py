@@ -23,7 +23,7 @@ def wide_share(vcf: Path) -> float:
 
 
 def in_haplotypes(sample: Path, vcf: Path) -> str:
-    """The whole sequences that the sample has between the flanks. This needs no truth table, and shares no error with one."""
+    """The whole sequences that the sample has between the flanks. This needs no truth table."""
     haplotypes = b"N".join(bases for number in (1, 2) for _, bases in read_fasta(sample / f"haplotype_{number}.fa"))
     haplotypes += b"N" + reverse_complement(haplotypes)
     found = []

@@ -1,6 +1,6 @@
 """The sites folder: the cohort's sites, the library that names them, and those of its entries that lack a class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from saltus.alleles.resolve import Resolver
 from saltus.alleles.stored import calls_to_arrow, read_calls
 from saltus.cohort.families import build_families
-from saltus.cohort.merge import merge_calls
+from saltus.cohort.merge import SURE, merge_calls
 from saltus.cohort.names import is_unclassified
 from saltus.cohort.pool import pooled_sites
 from saltus.cohort.variants import Codes, Members
@@ -21,8 +21,9 @@ from saltus.formats.sites import read_sites
 from saltus.formats.vcf import site_order, with_ids
 from saltus.library.reference import Reference
 from saltus.progress import log
+from saltus.sample.events import DUPLICATE, vacated_places
 from saltus.table import Table
-from saltus.variant import Call
+from saltus.variant import PASS, Call, Structure
 
 UNCLASSIFIED = "unclassified.fa"
 
@@ -69,9 +70,21 @@ def _merged_sites(files: list[Path], reference: Reference, threads: int) -> Site
     genome, codes = Genome(reference.genome, Axis(contigs)), Codes(list(contigs), [entry.name for entry in library])
     merged, members = merge_calls(files, codes, library)
     calls = pooled_sites(files, codes, merged, members, Resolver(reference, genome), threads)
+    calls = _without_echoes(calls)
     if not reference.library:
         with scratch(reference.folder.parent) as work:
             calls, library = build_families(calls, genome, threads, work)
     order = site_order(calls, contigs)
     members = Members(members.key, np.argsort(order)[members.site])
     return Sites(with_ids([calls[number] for number in order]), members, contigs, library, not reference.library)
+
+
+def _without_echoes(sites: list[Call]) -> list[Call]:
+    """Carriers of a missing copy can each leave a doubtful insertion at its edge, and those add up to a site."""
+    places = vacated_places(site for site in sites if Structure.replaced not in site.allele.structure)
+
+    def is_echo(site: Call) -> bool:
+        weak = site.filter == PASS and site.quality < SURE
+        return weak and not site.allele.is_absence and (site.allele.contig, site.allele.start) in places
+
+    return [replace(site, filter=DUPLICATE) if is_echo(site) else site for site in sites]

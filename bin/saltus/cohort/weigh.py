@@ -19,7 +19,6 @@ from saltus.genotyping.likelihoods import Likelihoods
 from saltus.genotyping.sample import weigh_alleles
 from saltus.library.reference import Reference
 from saltus.table import Table
-from saltus.variant import PASS
 
 
 def weigh_sample(
@@ -49,7 +48,8 @@ def weigh_sample(
         own.sketch * (site.sample in (summary.sample, "")) for own, site in zip(weighed, sites.calls, strict=True)
     ]
     verdicts = {f"forest_{name}": column for name, column in Verdicts.of(calls).columns.items()}
-    passing = np.array([site.filter == PASS for site in sites.calls], bool)
+    # Its own calls tell a sample's heterozygosity best, since other samples' sites include their artefacts.
+    passing = np.array([call.forest_carrier >= 0.5 or not own_calls for call in calls], bool)
     about = {
         "summary": {name: value for name, value in asdict(summary).items() if name not in ("contigs", "batches")},
         "ploidy": ploidy,

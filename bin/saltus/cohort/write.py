@@ -24,9 +24,8 @@ from saltus.genotyping.genotypes import Verdicts, carries, genotype
 from saltus.genotyping.likelihoods import Likelihoods
 from saltus.progress import Progress, log
 from saltus.table import Array
-from saltus.variant import LONE, NO_CARRIER, PASS, Call
+from saltus.variant import NO_CARRIER, PASS, Call
 
-CLEAR_CARRIER = 25  # PL of 0/0
 CELLS_PER_BLOCK = 200_000
 BLOCKS_IN_MEMORY = 50  # every sample's file is read once for so many
 
@@ -49,8 +48,8 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
         for rows, likelihoods, verdicts in _read_blocks(files, len(calls)):
             cells = genotype(likelihoods, verdicts, ploidy[contig[rows]], heterozygosities)
             carriers.extend(carries(cells).sum(axis=1).tolist())
-            clear = ((cells.genotype > 0) & (cells.phred_likelihoods[0] >= CLEAR_CARRIER)).sum(axis=1).tolist()
-            calls[rows] = map(_with_verdict, calls[rows], carriers[rows], clear)
+            carried = zip(calls[rows], carriers[rows], strict=True)
+            calls[rows] = [call if count else replace(call, filter=NO_CARRIER) for call, count in carried]
             counts.extend(allele_counts(cells))
             block = Block(calls[rows], cells, counts[rows])
             tallies.add(block)
@@ -81,15 +80,6 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
     samples = [sample | totals for sample, totals in zip(samples, tallies.by_sample(), strict=True)]
     (folder / "samples.json").write_text(json.dumps(samples, indent=1) + "\n")
     log.info("%d sites pass among %d samples", sum(call.filter == PASS for call in calls), len(names))
-
-
-def _with_verdict(call: Call, carriers: int, clear_carriers: int) -> Call:
-    if not carriers:
-        return replace(call, filter=NO_CARRIER)
-    # Other samples' reads bear out a weak call of a known family. Those of unknown sequence are often an artefact's.
-    if call.filter == LONE and clear_carriers > 1 and "library" in call.methods:
-        return replace(call, filter=PASS)
-    return call
 
 
 def _samples_and_pictures(files: list[Path], calls: list[Call]) -> tuple[list[dict[str, Any]], Array, Array]:

@@ -14,6 +14,7 @@ MOST_PRIOR_ODDS = 1000  # between any two genotypes, so that a difference of ove
 LEAST_PRIOR = 0.01  # of carrying the allele or not, and of either zygosity
 LEAST_CALLED_ODDS = 2  # for or against carrying the allele
 LEAST_READ_ODDS = 1.5  # by the likelihoods alone
+MOST_TURNED_ODDS = 6  # by which they may favour another genotype than the one called
 MOST_OPPOSING, MOST_SUPPORTING = 0.4, 0.3  # of the counted fragments, in a call of 1/1 and of 0/0
 INBRED = 0.1  # the heterozygosity below which a sample is taken for an inbred line
 SURE_VERDICT = 0.9
@@ -78,7 +79,8 @@ def genotype(sites: Likelihoods, verdicts: Verdicts, ploidy: Array, heterozygosi
     # The prior alone makes no call: the reads must lean the same way, unless the forest has judged them.
     leaning = np.where(carrier, 1, -1) * (logs[1:].max(axis=0) - logs[0]) >= np.log(LEAST_READ_ODDS)
     sure = np.abs(2 * posterior[0] - 1) >= (LEAST_CALLED_ODDS - 1) / (LEAST_CALLED_ODDS + 1)
-    clear = (agreeing > 0) & ((sure & leaning & ~contrary) | (carrier & passes))
+    turned = np.take_along_axis(logs, called[None], axis=0)[0] < -np.log(MOST_TURNED_ODDS)
+    clear = (agreeing > 0) & ((sure & leaning & ~contrary & ~turned) | (carrier & passes))
     # In an inbred line, what looks heterozygous is more often a duplication that the reference lacks.
     clear &= (called != 1) | (heterozygosities >= INBRED) | (verdicts.carrier >= SURE_VERDICT)
     wrong = np.maximum(1 - np.take_along_axis(posterior, called[None], axis=0)[0], 1e-7)

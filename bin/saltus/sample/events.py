@@ -1,7 +1,7 @@
 """One passing candidate for each event, whichever methods found it and wherever its reads were put."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import edlib
@@ -14,7 +14,7 @@ from saltus.evidence.store import Summary
 from saltus.sample.halves import NEAR_HALVES
 from saltus.sample.verdicts import Candidate
 from saltus.table import between
-from saltus.variant import PASS, Allele
+from saltus.variant import PASS, Allele, Call
 
 SAME_SITE = 100
 FARTHEST = 1000  # between two candidates for one event, however unsure they are
@@ -109,16 +109,21 @@ def _confirmed(library: Candidate, free: Candidate) -> Candidate:
     )
 
 
-def without_vacated(insertions: list[Candidate], absences: list[Candidate]) -> list[Candidate]:
-    """The site that an element was cut out of has two new junctions, but nothing was inserted there."""
-    edges = {
-        (own.allele.contig, edge + shift)
-        for own in filter(is_passing, absences)
-        for edge in (own.allele.start, own.allele.end)
+def vacated_places(calls: Iterable[Call]) -> set[tuple[str, int]]:
+    """The site that an element was cut out of has new junctions, but nothing was inserted there."""
+    absences = (call.allele for call in calls if call.allele.is_absence and call.filter == PASS)
+    return {
+        (allele.contig, edge + shift)
+        for allele in absences
+        for edge in (allele.start, allele.end)
         for shift in range(-EDGE_SLACK, EDGE_SLACK + 1)
     }
+
+
+def without_vacated(insertions: list[Candidate], absences: list[Candidate]) -> list[Candidate]:
+    places = vacated_places(own.call for own in absences)
     return [
-        own.filtered(DUPLICATE) if is_passing(own) and (own.allele.contig, own.allele.start) in edges else own
+        own.filtered(DUPLICATE) if is_passing(own) and (own.allele.contig, own.allele.start) in places else own
         for own in insertions
     ]
 
