@@ -40,11 +40,13 @@ def solo(family, divergence=0.0, heterozygous=False):
 
 def build_loci():
     before, after, inner, target, kept = host(1201), host(1201), element(700), "GTTAG", host(900)
+    first, guest, second = host(2000), host(600), element(500)
     return {
         "tandem": lost(("one", element(1500)), ("other", element(900)), heterozygous=True),
         "pieces": lost(("split", element(900)), ("nested", element(600)), ("split", element(900))),
         "ends_off": lost((None, element(160)), ("short", element(2000)), (None, element(140))),
         "inner": Locus([("outer", before), ("inner", inner), ("outer", after)], before + after, before + after),
+        "host_piece": Locus([("outer_2", first), ("guest", guest), ("outer_2", second)], *[first + guest] * 2),
         "duplication": Locus([(None, target), ("plain", element(1200)), (None, target)], target, target),
         "solo": solo("ltr"),
         "diverged_solo": solo("old_ltr", divergence=0.02, heterozygous=True),
@@ -67,9 +69,10 @@ def write_sample(folder, loci, elsewhere=""):
                 copies.append((len(reference), len(reference) + len(bases), family))
                 library[family] = library.get(family, "") + bases
             reference += bases
-    # One copy is annotated across the one that is nested in it, and the others in pieces.
-    if outer := [copy for copy in copies if copy[2] == "outer"]:
-        copies = [copy for copy in copies if copy not in outer] + [(outer[0][0], outer[1][1], "outer")]
+    # These are annotated across the copy that is nested in them, and the others in pieces.
+    for family in ("outer", "outer_2"):
+        if outer := [copy for copy in copies if copy[2] == family]:
+            copies = [copy for copy in copies if copy not in outer] + [(outer[0][0], outer[1][1], family)]
     last = host(2 * SPACING)
     sequence(folder, reference + last, [own + last[:SPACING] + elsewhere + last[SPACING:] for own in haplotypes], 40)
     (folder / "library.fa").write_text("".join(f">{name}\n{bases}\n" for name, bases in library.items()))
@@ -113,6 +116,7 @@ def by_locus(built):
         ("pieces", (0, -2400, "split", "1/1")),
         ("ends_off", (0, -2300, "short", "1/1")),
         ("inner", (1201, -700, "inner", "1/1")),
+        ("host_piece", (2600, -500, "outer_2", "1/1")),
         ("duplication", (0, -1205, "plain", "1/1")),
         ("solo", (0, -2750, "ltr", "1/1")),
         ("diverged_solo", (0, -2750, "old_ltr", "0/1")),

@@ -164,11 +164,12 @@ def _record(call: Call, count: AlleleCount | None) -> str:
     allele = call.allele
     position = max(allele.start, 1)
     bounds = f"{allele.te_start + 1},{allele.te_end}" if allele.te_end else ".,."
+    offsets = f"{allele.shortest - allele.length},{allele.longest - allele.length}"
     info = {
         "SVTYPE": _svtype(allele),
         "END": allele.end if allele.is_absence else position,
         "SVLEN": str(-allele.length if allele.is_absence else allele.length),
-        "CILEN": allele.longest and f"{allele.shortest - allele.length},{allele.longest - allele.length}",
+        "CILEN": offsets if allele.shortest < allele.longest else "",
         "MEINFO": allele.family and f"{encode_name(allele.family)},{bounds},{strand_sign(allele.strand)}",
         "MEPARTS": format_parts(allele.parts),
         "LTR": allele.ltr,
