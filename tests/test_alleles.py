@@ -118,11 +118,15 @@ def test_an_unknown_middle_gets_a_range_and_no_whole_sequence(tmp_path):
     assert low <= len(inserted) <= high and "SVINSSEQ" not in own
 
 
-def test_an_ltr_and_an_inside_with_unrelated_names_and_no_copy_in_the_reference(tmp_path):
-    reference = dna(14_000)
-    haplotype = with_events(reference, [(4000, WHOLE), (9000, reverse_complement(WHOLE))])
-    calls = passing(tmp_path, reference, [haplotype], {"family-3#LTR/Copia": LTR, "family-8#LTR/Copia": INSIDE})
-    assert [own["SVLEN"] for own in calls] == [len(WHOLE) + TSD] * 2
+@pytest.mark.parametrize("ltr_length", [200, 300, 360], ids=["far into the inside", "some way", "barely"])
+def test_an_ltr_and_an_inside_with_unrelated_names_and_no_copy_in_the_reference(tmp_path, ltr_length):
+    make = random_dna(seed=7)
+    reference, ltr = make(19_000), "TG" + make(ltr_length - 4) + "CA"
+    whole = ltr + INSIDE + ltr
+    haplotype = with_events(reference, [(4000, whole), (9000, reverse_complement(whole)), (14_000, ltr)])
+    calls = passing(tmp_path, reference, [haplotype], {"family-3#LTR/Copia": ltr, "family-8#LTR/Copia": INSIDE})
+    assert [own["SVLEN"] - TSD for own in calls] == [len(whole), len(whole), len(ltr)]
+    assert [(own["MEINFO"], own["LTR"]) for own in calls[:2]] == [(f"family-8,1,4000,{sign}", "whole") for sign in "+-"]
 
 
 @pytest.mark.parametrize("elsewhere", [False, True], ids=["no whole copy", "a whole copy elsewhere"])

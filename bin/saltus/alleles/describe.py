@@ -43,10 +43,11 @@ def described(allele: Allele, rivals: list[Explanation]) -> Allele:
 
 def _structure(explanation: Explanation) -> tuple[Structure, ...]:
     template, parts = explanation.template, explanation.parts
+    other_bases = explanation.length - sum(part.end - part.start for part in parts)
     signs = {
         Structure.truncated: template.family and missing_ends(template, parts) and not is_solo(template, parts),
         Structure.internal_deletion: any(skipped(*pair) >= SHORTEST_DELETION for pair in pairwise(parts)),
-        Structure.composite: explanation.length - sum(part.end - part.start for part in parts) > LONGEST_TAIL,
+        Structure.composite: other_bases > LONGEST_TAIL and not explanation.is_ltr_element,
         Structure.inverted: len({part.strand for part in parts}) > 1,
     }
     return tuple(structure for structure, seen in signs.items() if seen)
@@ -57,7 +58,7 @@ def _ltr(rivals: list[Explanation]) -> Ltr:
     template, parts = best.template, best.parts
     if template.family:
         if not template.ltr_length:
-            return Ltr.none
+            return Ltr.whole if best.is_ltr_element else Ltr.none
         complete = len(parts) == 1 and not missing_ends(template, parts)
     else:
         complete = best.is_ltr_element

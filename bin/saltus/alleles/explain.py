@@ -44,7 +44,7 @@ class Explanation(NamedTuple):
     longest: int
     unexplained: int = 0  # assembled bases beyond the innermost blocks, which may hide anything
     matched: tuple[tuple[int, int], ...] = ()  # the stretch of each end that the template explains
-    is_ltr_element: bool = False  # a stretch of the reference that is a whole LTR element
+    is_ltr_element: bool = False  # it is a whole LTR element, though the template is no consensus of one
 
 
 def explain_ends(left: End, right: End, templates: list[Template]) -> list[Explanation]:
@@ -76,6 +76,18 @@ def _as_whole(element: Explanation, best: Explanation, wholes: list[int]) -> Exp
     nesting = log(element.length / min(wholes))
     typicality = log(alike / len(wholes)) - NESTING_COST * nesting
     return element._replace(score=fit - OTHER_LTR_SHARE * (fit - element.score) + max(typicality, -MOST_ATYPICAL) + 1)
+
+
+def explain_between_ltrs(left: End, right: End, ltr: Template, inside: Template) -> list[Explanation]:
+    """As a whole element whose two parts are families of their own. Each is given as a copy of the inside."""
+    elements = [
+        Template(ltr.on_strand(strand) + inside.sequence + ltr.on_strand(strand), inside.family) for strand in (1, -1)
+    ]
+    return [
+        own._replace(template=inside, parts=(Part(0, len(inside.sequence), own.parts[0].strand),), is_ltr_element=True)
+        for own in explain_ends(left, right, elements)
+        if len(own.parts) == 1 and not missing_ends(own.template, own.parts)
+    ]
 
 
 def explain_sequence(sequence: bytes, templates: list[Template]) -> list[Explanation]:

@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
-from saltus.alleles.assemble import FLANK, PROVING_OVERHANG, End, Read, assemble_end, close
+from saltus.alleles.assemble import FLANK, PROVING_OVERHANG, SEED, End, Read, assemble_end, close
 from saltus.alleles.describe import described
 from saltus.alleles.explain import (
+    RAGGED_END,
     Explanation,
+    explain_between_ltrs,
     explain_ends,
     explain_sequence,
+    is_tailed,
     missing_ends,
 )
 from saltus.alleles.lengths import (
@@ -33,11 +37,13 @@ from saltus.alleles.templates import (
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
 from saltus.evidence.links import LEFT, RIGHT
+from saltus.formats.library import LONGEST_LTR
 from saltus.library.matcher import SHORTEST_MATCH
 from saltus.library.reference import Reference
 from saltus.variant import Allele, Ltr
 
 OTHER_FAMILY_COST = 40  # discovery chose the family from all links, so a relative must fit clearly better
+UNPAIRED_COST = 4  # for an element whose LTR and inside nothing but this allele joins
 MOST_FAMILIES = 3
 GOOD_FIT = 0.6  # of the assembled bases matched; a worse consensus is tried against the reference's own copies
 SOURCE_MARGIN = 30  # by which a copy in the reference must then fit better
@@ -112,6 +118,11 @@ class Resolver:
             rivals.extend(rival._replace(score=rival.score + _outer_credit(rival, outer) - cost) for rival in more)
             rivals.sort(key=lambda rival: -rival.score)
 
+        if outer and _runs_past_ltr(outer, left, right):
+            for inside in self._insides(outer, left, right):
+                wholes = explain_between_ltrs(left, right, outer.template, inside)
+                rivals += [whole._replace(score=whole.score - UNPAIRED_COST) for whole in wholes]
+            rivals.sort(key=lambda rival: -rival.score)
         if allele.family and not fits_well():
             add(self._other_families(allele.family, left, right), OTHER_FAMILY_COST)
         if not fits_well():
@@ -119,8 +130,24 @@ class Resolver:
             add(source_templates(pieces, suspected, self.genome, self.seen), SOURCE_MARGIN if rivals else 0)
         return rivals
 
+    def _insides(self, ltr: Explanation, left: End, right: End) -> list[Template]:
+        """The consensuses that begin where an end leaves the LTR, though only a few bases may show that."""
+        tips = (end.contig[max(ltr.length - RAGGED_END, 0) :] for end in (left, right))
+        words = dict.fromkeys(tip[at : at + SEED] for tip in tips for at in range(2 * RAGGED_END))
+        found = dict.fromkeys(self._by_terminus[word] for word in words if word in self._by_terminus)
+        return [template for template in found if template.family != ltr.template.family]
+
+    @cached_property
+    def _by_terminus(self) -> dict[bytes, Template]:
+        return {
+            word: template
+            for templates in self.templates.values()
+            for template in templates
+            for word in (template.sequence[:SEED], reverse_complement(template.sequence[-SEED:]))
+        }
+
     def _other_families(self, family: str, left: End, right: End) -> list[Template]:
-        """Such as the inside of an element whose LTR the library has as a family of its own."""
+        """Those that match the ends best."""
         contigs = [end.contig.decode() for end in (left, right) if len(end.contig) >= SHORTEST_MATCH]
         if not (self.matcher and contigs):
             return []
@@ -141,6 +168,14 @@ def _as_copy_of_family(allele: Allele, source: Explanation, family: list[Templat
         return allele
     copy = described(allele, explanations)
     return replace(copy, ltr=Ltr.undecided) if allele.ltr == Ltr.undecided else copy
+
+
+def _runs_past_ltr(best: Explanation, left: End, right: End) -> bool:
+    """Whether an end goes on beyond a complete copy of a consensus that may be only an LTR."""
+    template = best.template
+    may_be_ltr = len(template.sequence) <= LONGEST_LTR and not (template.ltr_length or is_tailed(left, right))
+    overrun = max(len(left.contig), len(right.contig)) - best.length
+    return may_be_ltr and overrun >= SEED and not missing_ends(template, best.parts)
 
 
 def _outer_credit(inner: Explanation, outer: Explanation | None) -> int:
