@@ -19,6 +19,7 @@ from saltus.genotyping.likelihoods import Likelihoods
 from saltus.genotyping.sample import weigh_alleles
 from saltus.library.reference import Reference
 from saltus.table import Table
+from saltus.variant import PASS
 
 
 def weigh_sample(
@@ -37,10 +38,13 @@ def weigh_sample(
     """
     sites, summary = Sites.read(sites_folder), evidence.summary
     calls = list(sites.calls)
+    # Its own calls tell a sample's heterozygosity best, since other samples' sites include their artefacts.
+    passing = np.full(len(calls), not own_calls)
     if own_calls:
         own = read_calls(own_calls)[0]
         for site, row in sites.members.best_calls(Codes(list(sites.contigs), []).read(own_calls, 0)).items():
             calls[site] = replace(own[row], filter=calls[site].filter)
+            passing[site] = own[row].filter == PASS
     genome = Genome(reference.genome, evidence.axis)
     weighed = weigh_alleles(calls, evidence, genome, library_templates(sites.library, []), threads)
     likelihoods = Likelihoods.of([own.likelihood for own in weighed])
@@ -48,8 +52,6 @@ def weigh_sample(
         own.sketch * (site.sample in (summary.sample, "")) for own, site in zip(weighed, sites.calls, strict=True)
     ]
     verdicts = {f"forest_{name}": column for name, column in Verdicts.of(calls).columns.items()}
-    # Its own calls tell a sample's heterozygosity best, since other samples' sites include their artefacts.
-    passing = np.array([call.forest_carrier >= 0.5 or not own_calls for call in calls], bool)
     about = {
         "summary": {name: value for name, value in asdict(summary).items() if name not in ("contigs", "batches")},
         "ploidy": ploidy,
