@@ -6,7 +6,6 @@ strain has no heterozygous site, and the cross has one allele of each parent.
 
 import csv
 import gzip
-from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ from common import SALTUS, SHARED, header, measure, row, sets_folder, with_libra
 
 STRAINS = ("SK1", "Y12", "DBVPG6044", "YPS128")  # the first two are the cross's parents
 CROSS = "cross"
-SAME_SITE = 50
+SAME_SITE, MOVED = 50, 150
 
 
 class Figures(NamedTuple):
@@ -36,6 +35,13 @@ def copies(record: Any, sample: str) -> int | None:
     return None if None in alleles else sum(alleles)
 
 
+def _may_be_one(site: Any, call: Any) -> bool:
+    """A site's position is that of its best call, which may be another sample's."""
+    return bool(
+        site.chrom == call.chrom and abs(site.pos - call.pos) <= MOVED and site.info["SVTYPE"] == call.info["SVTYPE"]
+    )
+
+
 def figures(results: Path) -> Figures:
     records = passing(results / "cohort/cohort.vcf.gz")
     carried = [count for record in records for strain in STRAINS if (count := copies(record, strain))]
@@ -43,14 +49,11 @@ def figures(results: Path) -> Figures:
     trios = [trio for trio in trios if None not in trio and any(trio)]
     against = [not one // 2 + other // 2 <= child <= (one > 0) + (other > 0) for one, other, child in trios]
     uncalled = [copies(record, name) is None for record in records for name in (*STRAINS, CROSS)]
-    by_place = defaultdict(list)
-    for record in records:
-        by_place[record.chrom, record.pos, record.info["SVTYPE"]].append(record)
     same = [
-        any(own.samples[name]["AD"] == record.samples[name]["AD"] for record in by_place[place])
+        any(own.samples[name]["AD"] == record.samples[name]["AD"] for record in nearby)
         for name in (*STRAINS, CROSS)
         for own in passing(results / f"calls/{name}.vcf.gz")
-        if (place := (own.chrom, own.pos, own.info["SVTYPE"])) in by_place
+        if (nearby := [record for record in records if _may_be_one(record, own)])
     ]
     shares = [[count == 1 for count in carried], against, uncalled, same]
     return Figures(len(records), *(sum(own) / len(own) for own in shares))

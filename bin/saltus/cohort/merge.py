@@ -20,7 +20,6 @@ SAME_ABSENCE = 0.7  # of the longer one is shared
 FARTHEST = 500
 SAMPLES_AT_ONCE = 20
 CLAIMANTS_AT_ONCE = 20_000
-LEAST_DOUBTFUL_WEIGHT = 6  # of the calls at a site where none passes; samples err alike at a hard site
 SURE, MOST_ASKED = 15, 10  # qualities: of a call that is taken as true, and the most that a lone call needs
 FALSE_LONE, PRIOR_CALLS = 0.5, 20
 MANY_SAMPLES = 8  # others, from which all of that holds; a tumour and its normal add up few false calls
@@ -52,7 +51,7 @@ def merge_calls(files: list[Path], codes: Codes, library: list[Entry]) -> tuple[
 
     by_leader = Groups(leader, len(variants))
     callers = by_leader.sum(variants.callers)
-    listed = (callers > 0) | (by_leader.sum(variants.weight) >= LEAST_DOUBTFUL_WEIGHT)
+    listed = callers > 0  # doubtful calls do not add up to a site, since samples err alike at a hard one
     family, _ = by_leader.vote(variants.family, variants.weight * (variants.family > 0))
     quality = by_leader.max(variants.quality, np.ones(len(variants), bool))[listed]
     sites = Merged(

@@ -80,7 +80,7 @@ def _merged_sites(files: list[Path], reference: Reference, threads: int) -> Site
 
 
 def _without_echoes(sites: list[Call]) -> list[Call]:
-    """Carriers of a missing copy can each leave a doubtful insertion at its edge, and those add up to a site."""
+    """Carriers of a missing copy can leave a weak insertion at its edge, where they missed the absence."""
     places = vacated_places(site for site in sites if Structure.replaced not in site.allele.structure)
 
     def is_echo(site: Call) -> bool:
