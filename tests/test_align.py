@@ -1,4 +1,5 @@
 import gzip
+import random
 
 import pysam
 import pytest
@@ -37,9 +38,26 @@ def test_adapters_are_trimmed_duplicates_marked_and_lanes_kept(sample, tmp_path)
     assert sum(read.is_duplicate for read in reads) == 2
 
 
+def test_both_mates_of_the_poorer_duplicate_are_marked(sample, tmp_path):
+    contig, rng = (sample / "reference.fa").read_text().split("\n")[1], random.Random(1)
+    lane, poorer = (tmp_path / "1.fq", tmp_path / "2.fq"), set()
+    with lane[0].open("w") as first, lane[1].open("w") as second:
+        for start in range(1000, 1040):
+            mates, scores = (contig[start : start + 100], reverse_complement(contig[start + 200 : start + 300])), {}
+            for name in (f"{start}a", f"{start}b"):
+                for file, bases in zip((first, second), mates, strict=True):
+                    qualities = rng.choices(range(11, 41), k=100)
+                    file.write(f"@{name}\n{bases}\n+\n{pysam.qualities_to_qualitystring(qualities)}\n")
+                    scores[name] = scores.get(name, 0) + sum(quality for quality in qualities if quality >= 15)
+            poorer.add(min(reversed(scores), key=scores.get))
+    align([lane], sample / "index", "s", tmp_path / "out.bam", 1)
+    with pysam.AlignmentFile(str(tmp_path / "out.bam")) as file:
+        assert sorted(read.query_name for read in file if read.is_duplicate) == sorted([*poorer] * 2)
+
+
 def test_mate_fields_are_what_samtools_would_write(sample, tmp_path):
     pysam.sort("-n", "-u", "-o", str(tmp_path / "names.bam"), str(sample / "reads.bam"))
-    pysam.fixmate("-p", "-u", str(tmp_path / "names.bam"), str(tmp_path / "fixed.bam"))
+    pysam.fixmate("-m", "-p", "-u", str(tmp_path / "names.bam"), str(tmp_path / "fixed.bam"))
     with (
         pysam.AlignmentFile(str(tmp_path / "names.bam")) as ours,
         pysam.AlignmentFile(str(tmp_path / "fixed.bam")) as fixed,
@@ -47,7 +65,8 @@ def test_mate_fields_are_what_samtools_would_write(sample, tmp_path):
         for pair in zip(ours, fixed, strict=True):
             if not pair[0].is_supplementary:
                 mine, theirs = (
-                    (r.flag & ~2, r.next_reference_id, r.next_reference_start, r.template_length) for r in pair
+                    (r.flag & ~2, r.next_reference_id, r.next_reference_start, r.template_length, r.get_tag("ms"))
+                    for r in pair
                 )
                 assert mine == theirs
 

@@ -3,6 +3,9 @@
 from minibwa import Hit
 
 COMPLEMENT = str.maketrans("ACGTacgt", "TGCAtgca")
+PHRED_OFFSET = 33
+MIN_SCORED_QUALITY = 15  # MD_MIN_QUALITY in samtools
+_SCORES = bytes(code - PHRED_OFFSET if code - PHRED_OFFSET >= MIN_SCORED_QUALITY else 0 for code in range(256))
 
 
 def fragment_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_group: str) -> str:
@@ -13,8 +16,9 @@ def fragment_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_gr
         own, mates = parts[which], parts[1 - which] if len(reads) == 2 else []
         mate = mates[0][0] if mates else None
         flag = (0x41, 0x81)[which] if len(reads) == 2 else 0
-        # ms is what `samtools markdup` ranks duplicates by.
-        tags = f"\tms:i:{len(reads[which - 1][0])}\tRG:Z:{read_group}\n"
+        tags = f"\tRG:Z:{read_group}\n"
+        if flag:
+            tags = f"\tms:i:{_mate_score(reads[1 - which][1])}{tags}"
         if mate:
             flag |= 0x20 if mate.reverse else 0
             tags = f"\tMC:Z:{mates[0][1]}{tags}"
@@ -42,6 +46,15 @@ def fragment_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_gr
                 f"{_other_parts(own, rank) if len(own) > 1 else ''}{tags}"
             )
     return "".join(lines)
+
+
+def _mate_score(qualities: str) -> int:
+    """The `ms` tag of `samtools fixmate -m`.
+
+    `samtools markdup` adds it to the same sum for the read itself. Any other value ranks duplicate pairs
+    differently at their two ends, so that one mate is flagged and the other is not.
+    """
+    return sum(qualities.encode().translate(_SCORES))
 
 
 def _alignments(bases: str, hits: list[Hit]) -> list[tuple[Hit, str]]:
