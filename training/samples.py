@@ -49,6 +49,9 @@ READS = "reads_1.fq.gz reads_2.fq.gz"
 ALIGNERS = {
     "bwa": f"bwa index reference.fa && bwa mem reference.fa {READS}",
     "bwa -Y": f"bwa index reference.fa && bwa mem -Y reference.fa {READS}",
+    # The aligner of the 1000 Genomes Project. It rescues mates, and clips poor ends whether they match or not.
+    "bwa aln": "bwa index reference.fa && for end in 1 2; do bwa aln -q 15 reference.fa reads_$end.fq.gz > $end.sai; "
+    f"done && bwa sampe reference.fa 1.sai 2.sai {READS}",
     "minimap2": f"minimap2 -t 1 -ax sr reference.fa {READS}",
     "bowtie2": "bowtie2-build -q reference.fa bt && "
     "bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
@@ -56,7 +59,8 @@ ALIGNERS = {
 ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "bowtie2", "bwa", "minibwa"]
 # Sample numbers; the others are plain whole genomes.
 TARGETED, REPEAT_RICH, SINGLE_END = range(88, 110), range(110, 134), range(134, 146)
-SAMPLES = SINGLE_END.stop
+OLD_RUNS = range(146, 160)
+SAMPLES = OLD_RUNS.stop
 BASES_SEQUENCED = 24_000_000  # per sample, so that deep samples are short and each costs about the same
 
 
@@ -96,6 +100,33 @@ def as_targeted(rng: np.random.Generator, design: Design, captured: bool) -> Des
     if captured:
         run = replace(run, insert_size=int(rng.uniform(150, 240)))
     return replace(design, insertions=design.length // 5000, mosaic=0.25 * (run.depth > 12), sequencing=run)
+
+
+def with_artefacts(rng: np.random.Generator, design: Design) -> Design:
+    """What recurs at the same places in real runs."""
+    run = replace(design.sequencing, slippage=rng.choice([0, 0.3, 0.6, 0.9]), dark_sites=rng.choice([0, 0, 0.05, 0.3]))
+    megabases = design.length / 1e6
+    return replace(
+        design,
+        sequencing=run,
+        minisatellites=round(megabases * rng.choice([5, 15, 40])),
+        stray_hosts=round(megabases * rng.choice([0, 0, 20, 80])),
+    )
+
+
+def as_old_run(rng: np.random.Generator, design: Design) -> Design:
+    """Few, short reads with poor ends, in lanes of different lengths."""
+    run = replace(
+        design.sequencing,
+        depth=rng.uniform(4, 12),
+        read_length=int(rng.choice([51, 76, 76, 101])),
+        insert_size=int(rng.uniform(180, 420)),
+        insert_spread=rng.uniform(0.06, 0.25),
+        poor_ends=rng.uniform(0.1, 0.7),
+        short_lanes=rng.choice([0, 0.3, 0.6]),
+        dark_sites=0,
+    )
+    return replace(design, length=1_200_000, insertions=120, stray_hosts=150, mosaic=0, sequencing=run)
 
 
 def load_window(
@@ -139,10 +170,15 @@ def build_sample(number: int, data: Path, folder: Path) -> None:
         design = replace(design, conversions=0.6, mosaic=0, recent_copies_per_mb=2 * design.recent_copies_per_mb)
     if number in SINGLE_END:
         design = replace(design, sequencing=replace(design.sequencing, read_length=(100, 125, 150)[number % 3]))
+    design = with_artefacts(rng, design)
+    if number in OLD_RUNS:
+        source, design = SOURCES[(1, 4, 0, 1, 7)[number % 5]], as_old_run(rng, design)
     simulate(design, folder, *(load_window(rng, data, source, design.length) if source else (None, None, None)))
     aligner = ALIGNER_CYCLE[number % len(ALIGNER_CYCLE)]
     if number in SINGLE_END:
         aligner = "minibwa"
+    if number in OLD_RUNS:
+        aligner = "bwa aln" if number % 3 else "bwa"
     if aligner == "minibwa":
         build_index(folder / "reference.fa", folder, threads=1)
         files = [folder / name for name in READS.split()]

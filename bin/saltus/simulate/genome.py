@@ -196,6 +196,37 @@ def _is_sibling(one: bytes, other: bytes) -> bool:
     return one != other and len(one) == len(other) and alike(slice(80)) and alike(slice(-80, None))
 
 
+def with_minisatellites(rng: Generator, reference: Reference, sites: Sites, count: int) -> tuple[bytes, list[Event]]:
+    """The reference with up to `count` stretches overwritten by tandem arrays, and a change in each array's length."""
+    arrays, changes = [], []
+    for _ in range(count):
+        unit = random_bases(rng, int(log_uniform(rng, 5, 120)), rng.uniform(0.2, 0.7))
+        units, divergence = int(log_uniform(rng, 2 + 30 / len(unit), 900 / len(unit))), log_uniform(rng, 0.003, 0.1)
+        array = diverge(rng, unit * units, divergence)
+        start = int(rng.integers(len(reference.sequence)))
+        end = start + len(array)
+        if not any(copy.start < end and start < copy.end for copy in reference.copies) and sites.take(start, end):
+            arrays.append(Edit(start, end, array))
+            allele = diverge(rng, unit * (units + int(log_uniform(rng, 50, 1500)) // len(unit) + 1), divergence)
+            changes.append(Event(Edit(start, end, allele), "decoy_tandem"))
+    return apply_edits(reference.sequence, arrays)[0], changes
+
+
+def strays(rng: Generator, reference: Reference, count: int) -> list[bytes]:
+    """Relatives of some of the reference's copies, from parts of a large genome that are not simulated.
+
+    Their reads pile up on the copies, and the mates scatter.
+    """
+    sequence, molecules = reference.sequence, []
+    hosts = [copy for copy in reference.copies if copy.end - copy.start >= 150]
+    for host in (hosts[number] for number in rng.permutation(len(hosts))[:count]):
+        start = int(rng.integers(host.start, max(host.end - 300, host.start + 1)))
+        for flank in rng.integers(len(sequence), size=(int(log_uniform(rng, 3, 40)), 2)).tolist():
+            relative = diverge(rng, sequence[start : min(start + 300, host.end)], log_uniform(rng, 0.01, 0.1))
+            molecules.append(relative.join(sequence[at : at + 200] for at in flank))
+    return molecules
+
+
 def unassembled(rng: Generator, transposer: Transposer, length: int) -> bytes:
     """Nested, decayed copies, like the heterochromatin that samples have and references lack."""
     sequence = random_bases(rng, 500)

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.random import Generator
 
 from saltus.dna import BASES, reverse_complement, tandem_mask
+from saltus.simulate.artefacts import go_dark, mark_poor_ends, slip_after_homopolymers
 from saltus.table import Array
 
 PAIRS_PER_BATCH = 20_000
 COVERAGE_BIN = 50
+SHORT_LANE = 36  # cycles
 PROBE = b"GATCA"  # about one site a kilobase
 ADAPTER = b"AGATCGGAAGAGCACACGTCTGAACTCCAGTCACATCACGATCTCGTATGCCGTCTTCTGCTTG"
 
@@ -29,6 +31,10 @@ class Sequencing:
     chimeras: float = 0.005
     duplicates: float = 0.03
     failed_tails: float = 0.01  # share of reads that decay into noise or poly-G
+    slippage: float = 0.0  # share of the reads through a long homopolymer that are garbled after it
+    dark_sites: float = 0.0  # share of the reads through a G-rich stretch that go on as poly-G
+    poor_ends: float = 0.0  # share of reads with an end of the lowest quality
+    short_lanes: float = 0.0  # share of the pairs that come from lanes of SHORT_LANE cycles
 
 
 def sequence_pairs(
@@ -52,8 +58,12 @@ def sequence_pairs(
         reads = [_read(rng, bases, homopolymer, positions, sizes, run) for positions, sizes in mates]
         assembled = ~np.any([(read == ord("N")).any(axis=1) for read, _ in reads], axis=0)
         numbers = first + np.flatnonzero(assembled)
-        one, two = (_fastq(numbers, read[assembled], qualities[assembled]) for read, qualities in reads)
-        yield one, two
+        reads = [(read[assembled], qualities[assembled]) for read, qualities in reads]
+        short = round(run.short_lanes * len(numbers))
+        for lane, cycles in ((slice(short), SHORT_LANE), (slice(short, None), run.read_length)):
+            one, two = (_fastq(numbers[lane], read[lane, :cycles], scores[lane, :cycles]) for read, scores in reads)
+            if one:
+                yield one, two
 
 
 def _coverage(rng: Generator, bases: Array, bins: Array, run: Sequencing) -> Array:
@@ -117,6 +127,12 @@ def _read(
     wrong = (rng.random(read.shape, np.float32) < error) & (read != ord("N"))
     read[wrong] = BASES[(np.searchsorted(BASES, read[wrong]) + rng.integers(1, 4, wrong.sum())) % 4]
     qualities[wrong] = np.minimum(qualities[wrong], 33 + rng.integers(4, 30, wrong.sum()))
+    if run.slippage:
+        slip_after_homopolymers(rng, read, qualities, run.slippage)
+    if run.dark_sites:
+        go_dark(rng, read, run.dark_sites)
+    if run.poor_ends:
+        mark_poor_ends(rng, qualities, run.poor_ends)
     return read, qualities
 
 

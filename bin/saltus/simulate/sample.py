@@ -18,12 +18,22 @@ from saltus.library.annotate import annotate
 from saltus.library.matcher import Matcher
 from saltus.progress import Progress
 from saltus.simulate.elements import ORDERS, Transposer, invent_library
-from saltus.simulate.genome import Event, Sites, build_reference, draw_events, invent_genome, unassembled
+from saltus.simulate.genome import (
+    Event,
+    Sites,
+    build_reference,
+    draw_events,
+    invent_genome,
+    strays,
+    unassembled,
+    with_minisatellites,
+)
 from saltus.simulate.reads import Sequencing, sequence_pairs
 from saltus.simulate.sequences import Edit, apply_edits, diverge, slip_tandem_repeats
 from saltus.table import Array
 
 SHORTEST_GENOME = 20_000
+STRAY_SHARE = 0.04  # of the DNA for each stray relative, so that it gives a pair or two
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,8 @@ class Design:
     unassembled: float = 0.02  # TE-rich sequence that the reference lacks, as a share of its length
     mosaic: float = 0.0  # share of insertions that only some cells carry
     conversions: float = 0.0  # reference copies replaced by a relative, for each insertion
+    minisatellites: int = 0  # tandem arrays that are longer in the sample
+    stray_hosts: int = 0  # reference copies that draw reads from relatives elsewhere
     sequencing: Sequencing = field(default_factory=Sequencing)
     samples: int = 1
     pool_depth: float = 0  # of a further sample, `pool`, with the DNA of all in equal parts
@@ -69,11 +81,13 @@ def simulate(
     sites = Sites(reference.sequence)
     for event in reference.restorations:
         sites.reserve(event.edit.start)
+    reference.sequence, tandem_changes = with_minisatellites(rng, reference, sites, design.minisatellites)
     seams = np.linspace(0, len(reference.sequence), design.contigs + 1).astype(int).tolist()
     seams = [0, *(seam for seam in seams[1:-1] if sites.take(seam, seam)), seams[-1]]
     events = draw_events(
         rng, reference, sites, transposer, design.insertions - len(reference.restorations), design.conversions
     )
+    events = sorted(events + tandem_changes)
 
     def place(start: int, end: int) -> tuple[str, int, int]:
         number = bisect(seams, start)
@@ -99,6 +113,8 @@ def simulate(
             molecules = _molecules(rng, reference.sequence, *chosen, design.diversity)
             if design.unassembled:
                 molecules.append((unassembled(rng, transposer, round(design.unassembled * len(genome))), 1.0))
+            if design.stray_hosts:
+                molecules += [(stray, STRAY_SHARE) for stray in strays(rng, reference, design.stray_hosts)]
             write_truth(own / "truth.tsv", (truth[n]._replace(genotype=int(genotypes[n])) for n in carried))
             _write_reads(own, rng, molecules, design.sequencing)
             pooled += [(sequence, share / design.samples) for sequence, share in molecules if design.pool_depth]
