@@ -1,15 +1,16 @@
 """Rebuild the shipped caller: python training/build_caller.py DATA WORKDIR
 
-DATA is the folder of genomes that samples.py names. Finished samples in WORKDIR are reused.
-Needs bwa, minimap2, bowtie2 and samtools on PATH.
+DATA has the genomes that samples.py names in `detect`, and the slices that real_slices.py names in `real`. Finished
+samples in WORKDIR are reused. Needs bwa, minimap2, bowtie2 and samtools on PATH.
 """
 
 import multiprocessing
 import os
 import sys
-from functools import partial
 from pathlib import Path
 
+from real_samples import Variant, build_real_sample
+from real_slices import Slice, slices
 from samples import SAMPLES, build_sample
 
 from saltus.calling.forest import shipped_model
@@ -19,9 +20,24 @@ from saltus.sample.features import Features
 from saltus.sample.run import Caller, Job
 from saltus.sample.train import Settings, train
 
+DEEP_VARIANTS = [
+    Variant(1, edited=False),
+    Variant(2),
+    Variant(3, distant_mates=False),
+    Variant(4, share=0.5),
+    Variant(5, share=0.3, distant_mates=False),
+    Variant(6, share=0.2),
+]
+SHALLOW_VARIANTS = [
+    Variant(1, edited=False),
+    Variant(2),
+    Variant(3, distant_mates=False),
+    Variant(4, distant_mates=False),
+]
 TRAINING_DATA = {
-    "reads": f"{SAMPLES} samples from Saltus's simulator (training/samples.py); no real reads",
-    "aligners": ["bwa mem", "minibwa", "minimap2", "bowtie2"],
+    "reads": f"{SAMPLES} samples from Saltus's simulator (training/samples.py), and slices of real human runs, as they "
+    "are and against edited references (training/real_samples.py)",
+    "aligners": ["bwa mem", "bwa aln", "minibwa", "minimap2", "bowtie2"],
     "genomes": [
         "D. melanogaster release 5 chr2R outside 2-12 Mb (BDGP), with TEforest's library (Schrider lab)",
         "human GRCh37 X:46-58 Mb (GRC), with TEBreak's library (Ewing)",
@@ -31,26 +47,54 @@ TRAINING_DATA = {
         "S. cerevisiae YPS128 (Yue et al. 2017), with the Bergman lab's Ty library",
         "invented genomes and libraries",
     ],
+    "real_reads": [
+        "1000 Genomes Project samples at 3x to 9x, from the test data of statgen/gotcloud",
+        "NA19401 and NA20359 on NovaSeq, from LouisLeNezet/test-datasets",
+        "HG002 and NA12878 on HiSeq, from antomicblitz/deepvariant-linux-arm64 and hammerlab/guacamole",
+        "NA12890, from ryanlayer/samplot",
+        "a tumour and its normal, from hartwigmedical/gridss-purple-linx",
+    ],
 }
+Labelled = tuple[Features, list[Truth]]
 
 
-def labelled_sample(number: int, data: Path, workdir: Path) -> tuple[Features, list[Truth]]:
+def simulated_sample(number: int, data: Path, workdir: Path) -> Labelled:
     folder = workdir / f"{number:03d}"
     if not (folder / "design.txt").exists():
-        build_sample(number, data, folder)
+        build_sample(number, data / "detect", folder)
+    # A third of the samples go without an annotation, as many users do.
+    return _labelled(folder, folder / "reference_tes.bed" if number % 3 else None)
+
+
+def real_sample(source: Slice, variant: Variant, data: Path, workdir: Path) -> Labelled:
+    folder = workdir / f"{source.name}-{variant.seed}"
+    if not (folder / "truth.tsv").exists():
+        build_real_sample(source, variant, data, folder)
+    return _labelled(folder, None)
+
+
+def real_variants(data: Path) -> list[tuple[Slice, Variant]]:
+    sources = [source for source in slices(data) if source.for_training]
+    return [(own, variant) for own in sources for variant in (SHALLOW_VARIANTS if own.is_shallow else DEEP_VARIANTS)]
+
+
+def _labelled(folder: Path, annotation: Path | None) -> Labelled:
     with scratch(folder) as work:
-        # A third of the samples go without an annotation, as many users do.
-        job = Job(folder / "reference.fa", folder / "library.fa", folder / "reference_tes.bed" if number % 3 else None)
-        caller = Caller(job, [], work)
+        caller = Caller(Job(folder / "reference.fa", folder / "library.fa", annotation), [], work)
         features = caller.features(caller.scan([folder / "reads.bam"], folder.name, work / "evidence"))
     return features, read_truth(folder / "truth.tsv")
 
 
-def main(data: Path, workdir: Path) -> None:
-    with multiprocessing.Pool() as pool:
-        samples = pool.map(partial(labelled_sample, data=data, workdir=workdir), range(SAMPLES), chunksize=1)
+def fit_shipped(samples: list[Labelled]) -> None:
     settings = Settings(trees=120, holdout=("contig2",), threads=os.cpu_count() or 1)
     train(samples, shipped_model(), settings, {"training_data": TRAINING_DATA}, shipped_model())
+
+
+def main(data: Path, workdir: Path) -> None:
+    with multiprocessing.Pool() as pool:
+        samples = pool.starmap(simulated_sample, [(number, data, workdir) for number in range(SAMPLES)], chunksize=1)
+        samples += pool.starmap(real_sample, [(*own, data, workdir) for own in real_variants(data)], chunksize=1)
+    fit_shipped(samples)
 
 
 if __name__ == "__main__":

@@ -57,10 +57,9 @@ ALIGNERS = {
     "bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
 }
 ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "bowtie2", "bwa", "minibwa"]
-# Sample numbers; the others are plain whole genomes.
-TARGETED, REPEAT_RICH, SINGLE_END = range(88, 110), range(110, 134), range(134, 146)
-OLD_RUNS = range(146, 160)
-SAMPLES = OLD_RUNS.stop
+# Sample numbers; the rest are plain whole genomes.
+TARGETED, REPEAT_RICH, SINGLE_END, OLD_RUNS = range(18), range(18, 42), range(42, 52), range(52, 62)
+SAMPLES = 150
 BASES_SEQUENCED = 24_000_000  # per sample, so that deep samples are short and each costs about the same
 
 

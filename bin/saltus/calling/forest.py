@@ -14,6 +14,8 @@ from saltus.table import Array, Table
 FILE = "forests.npz"
 ROWS_PER_BATCH = 500
 ARRAYS = ("roots", "feature", "threshold", "right", "votes", "calibration")
+PRIOR_EVENTS = 1  # the weight of the trained ratio, which so holds for a slice with few candidates
+SHIFT_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Forest:
     right: Array
     votes: Array
     calibration: Array  # slope and intercept for each column of `log_odds`
+    true_per_false: float = 0.0  # among the candidates that it learned from; 0 if its card does not say
 
     def vote(self, table: Table) -> Array:
         if missing := [name for name in self.features if name not in table.columns]:
@@ -56,6 +59,27 @@ class Forest:
         present, homozygous = (1 / (1 + np.exp(-(slope * log_odds(self.vote(table)) + intercept)))).T
         return np.stack([1 - present, present * (1 - homozygous), present * homozygous], axis=1)
 
+    def predict_sample(self, table: Table) -> Array:
+        """As `predict`, for all of one sample's candidates, at the ratio of true to false ones that they have."""
+        probabilities = self.predict(table)
+        absent, present = probabilities[:, 0], probabilities[:, 1:].sum(axis=1)
+        probabilities[:, 1:] *= prior_shift(absent, present, self.true_per_false)
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
+
+
+def prior_shift(absent: Array, present: Array, trained_ratio: float) -> float:
+    """The factor on a sample's odds, if events are rarer among its candidates than they were in training.
+
+    Training samples are dense with events, and a real genome can have a hundredth as many for each artefact. The
+    sample's own ratio is found by expectation-maximization (Saerens et al. 2002), starting from the trained one.
+    """
+    shift = 1.0
+    for _ in range(SHIFT_ROUNDS if trained_ratio else 0):
+        true = float((shift * present / (shift * present + absent)).sum())
+        own_ratio = (true + PRIOR_EVENTS) / (len(present) - true + PRIOR_EVENTS / trained_ratio)
+        shift = min(own_ratio / trained_ratio, 1)
+    return shift
+
 
 def genotypes(probabilities: Array) -> Array:
     """Copies of the event. It is called when it is more likely than not, whichever its genotype."""
@@ -74,12 +98,19 @@ def shipped_model() -> Path:
 
 def save_model(folder: Path, forests: dict[str, Forest], card: dict[str, Any]) -> None:
     arrays = {f"{kind}.{name}": getattr(forest, name) for kind, forest in forests.items() for name in ARRAYS}
-    write_model(folder, FILE, card | {"features": {kind: forest.features for kind, forest in forests.items()}}, arrays)
+    card = card | {
+        "true_per_false": {kind: forest.true_per_false for kind, forest in forests.items()},
+        "features": {kind: forest.features for kind, forest in forests.items()},
+    }
+    write_model(folder, FILE, card, arrays)
 
 
 def load_model(folder: Path) -> dict[str, Forest]:
     card, arrays = read_model(folder, FILE)
+    ratios = card.get("true_per_false", {})
     return {
-        kind: Forest(features, **{name: arrays[f"{kind}.{name}"] for name in ARRAYS})
+        kind: Forest(
+            features, **{name: arrays[f"{kind}.{name}"] for name in ARRAYS}, true_per_false=ratios.get(kind, 0)
+        )
         for kind, features in card["features"].items()
     }

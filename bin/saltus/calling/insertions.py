@@ -6,12 +6,14 @@ from saltus.calling.copies import Copies
 from saltus.calling.flanks import FLANK, Flanks, by_strength, genotype_odds, prefixed
 from saltus.calling.hits import ALIGNED, BY_COPY
 from saltus.calling.support import hit_columns
+from saltus.dna import WORD
 from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
 from saltus.table import Array, Groups, Table, between, ratio
 
 JITTER = 4  # of a clip around its junction
 LOCAL = 15_000  # a mate this near points to a local rearrangement
+HOMOPOLYMER_BASES = 12  # of the 16 next to the junction
 
 
 def fitting_links(sites: Table, near: Table) -> Table:
@@ -115,6 +117,7 @@ def insertion_features(
         "vouched_clips": left["vouched_clips"] + right["vouched_clips"],
         "least_terminal_clips": np.minimum(left["terminal_clips"], right["terminal_clips"]),
         "terminal_clips": left["terminal_clips"] + right["terminal_clips"],
+        "clips_at_read_start": left["clips_at_read_start"] + right["clips_at_read_start"],
         "shortest_longest_anchor": np.minimum(left["longest_anchor"], right["longest_anchor"]),
         "local_targets": groups.mean(local, placed),
         "inverted_targets": groups.mean(near.target_reverse & local & (near.target_mapq >= 20), placed),
@@ -161,6 +164,7 @@ def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Arr
     span = near.end - near.start
     # The first eight clipped bases are the same in every read of a true junction.
     _, agreeing = Groups(near.site[clip], len(sites)).vote(near.head[clip] >> 16, np.ones(clip.sum()))
+    _, identical = Groups(near.site[clip], len(sites)).vote(near.head[clip], np.ones(clip.sum()))
     _, same_target = Groups(near.site[placed], len(sites)).vote(near.target[placed] // 2000, np.ones(placed.sum()))
     edge = hit.end_distance.astype(np.int64)
     onward = (near.target - near.junction) * (1 if side == LEFT else -1)
@@ -182,6 +186,11 @@ def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Arr
         "terminal_clips": groups.sum(clip & ((near.tail > 0) | (own & (np.abs(edge - hit.gap) <= 5)))),
         "clip_agreement": ratio(agreeing, groups.sum(clip)),
         "tail_clips": groups.sum(near.tail),
+        # A failing cluster spoils only the end of a read, but a junction is as often near its start.
+        "clips_at_read_start": groups.sum(clip & ~near.faces_junction),
+        "homopolymer_clips": groups.mean(_commonest_base_count(near.head) >= HOMOPOLYMER_BASES, clip),
+        "identical_clips": identical,
+        "sure_missing_mates": groups.sum((near.batch < 0) & (near.mapq >= 20)),
         "foreign_clips": groups.sum(clip & ~own & (near.piece_end - near.piece_start >= 40) & (near.tail == 0)),
         "other_family_links": groups.sum(near.any_hit & ~own),
         "unmatched_pairs": groups.sum(pair & ~near.any_hit & (near.batch >= 0)),
@@ -213,6 +222,11 @@ def _side_features(sites: Table, near: Table, hit: Table, side: int, strand: Arr
         "duplication_like": groups.mean(in_line & (onward <= 0), near.target >= 0),
         "target_agreement": ratio(same_target, groups.sum(placed)),
     }
+
+
+def _commonest_base_count(heads: Array) -> Array:
+    bases = heads[:, None] >> np.arange(0, 2 * WORD, 2, dtype=np.uint32) & 3
+    return np.asarray(np.max([(bases == base).sum(axis=1) for base in range(4)], axis=0))
 
 
 def _element(sites: Table, near: Table, hit: Table, own: Array, strand: Array, summary: Summary) -> dict[str, Array]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from saltus.dna import COMPLEMENT, WORD, pack, reverse_complement
+from saltus.evidence.artefacts import is_dark
 from saltus.evidence.links import LEFT
 from saltus.evidence.store import Evidence
 from saltus.parallel import ordered_map
@@ -15,6 +16,7 @@ def describe_pieces(evidence: Evidence, links: Table, threads: int) -> Table:
     """Add each piece's `sequence` on the forward strand, which is empty for a missing mate.
 
     Also the bases next to the junction (`head`, two bits each), their `quality`, and whether they are a poly-A `tail`.
+    Links whose piece is a run of dark cycles are dropped.
     """
     described = Table(
         sequence=np.full(len(links), b"", object),
@@ -32,7 +34,8 @@ def describe_pieces(evidence: Evidence, links: Table, threads: int) -> Table:
     for group, part in zip(groups, parts, strict=True):
         for name, column in part.columns.items():
             described.columns[name][group] = column
-    return links.assign(**described.columns)
+    dark = np.fromiter(map(is_dark, described.sequence), bool, len(links))
+    return links.assign(**described.columns)[~dark]
 
 
 def _describe(evidence: Evidence, links: Table) -> Table:

@@ -25,7 +25,9 @@ DEFINITIONS = """\
 ##FILTER=<ID=LowRatio,Description="Too few supporting fragments for the pairs that span the site">
 ##FILTER=<ID=Breakend,Description="Only one junction is seen, and its sequence has no source">
 ##FILTER=<ID=Short,Description="The insertion is under 50 bases">
-##FILTER=<ID=TandemRepeat,Description="All that is known of the insertion lengthens a microsatellite at its site">
+##FILTER=<ID=TandemRepeat,Description="All that is known of the insertion lengthens a tandem repeat at its site">
+##FILTER=<ID=Rearrangement,Description="A breakpoint of an inversion or a translocation, or a tandem duplication">
+##FILTER=<ID=OneFragment,Description="Only one fragment supports it">
 ##FILTER=<ID=Duplicate,Description="A better call describes the same event">
 ##FILTER=<ID=Lone,Description="One weak call, in a cohort whose sure insertions are mostly shared">
 ##FILTER=<ID=NoCarrier,Description="No sample is genotyped as having the variant">

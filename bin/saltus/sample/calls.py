@@ -22,12 +22,14 @@ from saltus.sample.candidates import KINDS
 from saltus.sample.features import Features
 from saltus.sample.halves import join_halves
 from saltus.sample.insertions import resolve_insertions
+from saltus.sample.lookalikes import without_rearrangements
 from saltus.sample.solo_ltrs import with_whole_elements
 from saltus.sample.verdicts import LEAST_REPORTED, Candidate, judge
 from saltus.settings import FreeSettings
 from saltus.variant import LOW_QUALITY, PASS, Interval
 
 FIVE_PRIME = 150  # bases of an insertion's start that are sought before a transduced stretch
+LEAST_FRAGMENTS = 2  # one may be a chimera, however well it fits
 
 
 def call(
@@ -57,6 +59,7 @@ def call(
         reported = [own for own in judged if own.call.forest_carrier >= LEAST_REPORTED]
         found[kind] = [_filtered(own, ploidy_of[own.allele.contig], settings) for own in reported]
 
+    found["transpositions"] = without_rearrangements(found["transpositions"])
     absences = events.one_for_each_absence(found["absences"], genome)
     library, free = (events.one_for_each_site(found[kind], genome) for kind in ("insertions", "transpositions"))
     insertions = events.merge_methods(library, events.without_vacated(free, absences), genome)
@@ -76,6 +79,8 @@ def call(
 def _filtered(candidate: Candidate, ploidy: int, settings: FreeSettings) -> Candidate:
     if candidate.call.forest_carrier < 0.5:
         return candidate.filtered(LOW_QUALITY)
+    if candidate.fragments < LEAST_FRAGMENTS:
+        return candidate.filtered("OneFragment")
     if candidate.ratio < settings.min_ratio and ploidy != POOL:
         return candidate.filtered("LowRatio")
     # One junction that leads nowhere known could belong to any kind of rearrangement.

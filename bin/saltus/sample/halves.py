@@ -78,6 +78,8 @@ def _joined(left: Candidate, right: Candidate, genome: Genome) -> Candidate:
         call=call,
         strength=left.strength + right.strength,
         ratio=left.ratio + right.ratio,
+        fragments=left.fragments + right.fragments,
+        source_span=None,
         left_support=left.left_support,
         right_support=right.right_support,
     )

@@ -3,27 +3,24 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from saltus.alleles.explain import missing_ends
 from saltus.alleles.lengths import SHORTEST_INSERTION
 from saltus.alleles.neighbours import split_neighbours
 from saltus.alleles.pieces import Piece, gather_pieces
 from saltus.alleles.resolve import Resolver
 from saltus.alleles.templates import Template
-from saltus.dna import tandem_mask
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
 from saltus.genotyping.sample import stretches
 from saltus.parallel import forked_map
 from saltus.progress import Progress
+from saltus.sample.lookalikes import lengthens_tandem_repeat
 from saltus.sample.verdicts import Candidate, quality
 from saltus.variant import LOW_QUALITY, PASS, Allele, Ltr
 
 # The odds of a transposition fall so much if the family's consensus does not explain the allele's two ends. What is
 # inserted is then more likely a duplication of old repeats, or the echo of a rearrangement among them.
 UNEXPLAINED_ODDS = 1 / 3
-LONGEST_UNIT, SHORTEST_ARRAY, TANDEM_SHARE = 6, 14, 0.85
 
 
 class Assembled(NamedTuple):
@@ -81,7 +78,7 @@ def _reconsidered(candidate: Candidate, templates: dict[str, list[Template]], ge
     allele, call = candidate.allele, candidate.call
     if call.filter in (PASS, LOW_QUALITY) and max(allele.length, allele.longest) < SHORTEST_INSERTION:
         return candidate.filtered("Short")
-    if call.filter in (PASS, LOW_QUALITY) and _lengthens_microsatellite(allele, genome):
+    if call.filter in (PASS, LOW_QUALITY) and lengthens_tandem_repeat(allele, genome):
         return candidate.filtered("TandemRepeat")
     assembled = allele.left_end and allele.right_end
     if call.filter != PASS or not (allele.family and assembled) or candidate.tail_strand:
@@ -96,21 +93,6 @@ def _reconsidered(candidate: Candidate, templates: dict[str, list[Template]], ge
         return replace(candidate, call=replace(candidate.free_call, allele=unnamed))
     verdict = PASS if carrier >= 0.5 else LOW_QUALITY
     return replace(candidate, call=replace(call, forest_carrier=carrier, quality=quality(carrier), filter=verdict))
-
-
-def _lengthens_microsatellite(allele: Allele, genome: Genome) -> bool:
-    known = (
-        [allele.sequence.encode()] if allele.sequence else [end for end in (allele.left_end, allele.right_end) if end]
-    )
-    if not known or any(
-        tandem_mask(np.frombuffer(own, np.uint8), LONGEST_UNIT, SHORTEST_ARRAY).mean() < TANDEM_SHARE for own in known
-    ):
-        return False
-    # A lone end of A or T may be an element's tail, with the rest out of sight.
-    if not allele.sequence and any(max(own.count(b"A"), own.count(b"T")) > TANDEM_SHARE * len(own) for own in known):
-        return False
-    site = genome.bases(allele.contig, allele.start - SHORTEST_ARRAY, allele.end + SHORTEST_ARRAY)
-    return any(own[at : at + SHORTEST_ARRAY] in site for own in known for at in range(len(own) - SHORTEST_ARRAY))
 
 
 def _is_patchwork(allele: Allele, templates: list[Template]) -> bool:

@@ -131,7 +131,8 @@ def fit(table: Table, settings: Settings) -> tuple[Forest, Array]:
     odds = log_odds(_by_genotype(classifier.oob_decision_function_, classifier.classes_))
     present = table.label > 0
     calibration = np.array([_calibrate(odds[:, 0], present), _calibrate(odds[present, 1], table.label[present] == 2)])
-    return to_arrays(classifier, names, calibration), classifier.feature_importances_
+    forest = replace(to_arrays(classifier, names, calibration), true_per_false=float(present.sum() / (~present).sum()))
+    return forest, classifier.feature_importances_
 
 
 def _by_genotype(votes: Array, classes: Array) -> Array:

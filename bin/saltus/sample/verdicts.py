@@ -24,6 +24,8 @@ class Candidate:
     strength: float  # the weight of its links
     left_support: int = 0  # fragments at each junction
     right_support: int = 0
+    fragments: int = 0  # that support it
+    source_span: int | None = None  # the free method's: from where one side's pieces begin to where the other's end
     ratio: float = float("inf")  # the free method's, of supporting to spanning fragments
     anchor_mapq: float = 0  # mean, on its better side
     tail_strand: int = 0  # of a poly-A tail
@@ -53,7 +55,7 @@ def quality(probability: float) -> float:
 
 def judge(kind: str, features: Features, forest: Forest) -> list[Candidate]:
     table = features.tables[kind]
-    absent, heterozygous, homozygous = forest.predict(table).T
+    absent, heterozygous, homozygous = forest.predict_sample(table).T
     wanted = 1 - absent >= LEAST_REPORTED
     if kind != "absences":
         wanted |= (table.left_exact != table.right_exact) & (table.left_support + table.right_support >= LEAST_HALF)
@@ -62,6 +64,7 @@ def judge(kind: str, features: Features, forest: Forest) -> list[Candidate]:
         carrier=1 - absent,
         homozygous=(homozygous + SURE) / (heterozygous + homozygous + 2 * SURE),
         strength=table.x_strength,
+        fragments=table.x_supporting.astype(int),
     )
     if kind == "absences":
         return [_absence(row) for row in described[wanted].rows()]
@@ -69,6 +72,8 @@ def judge(kind: str, features: Features, forest: Forest) -> list[Candidate]:
     described = described.assign(
         sure_strand=table.x_strand_agreement >= SURE_STRAND, anchor_mapq=table.x_strong_anchor_mapq
     )
+    if kind == "transpositions":
+        described = described.assign(source_span=table.x_source_span.astype(int))
     return [_insertion(row, axis, is_free=kind == "transpositions") for row in described[wanted].rows()]
 
 
@@ -90,7 +95,7 @@ def _absence(row: dict[str, Any]) -> Candidate:
         allele = replace(allele, structure=(Structure.replaced,))
     elif row["leaves_ltr"]:
         allele = replace(allele, ltr=Ltr.solo, structure=(Structure.ltr_recombination,))
-    return Candidate(_call(allele, row, "library"), row["strength"])
+    return Candidate(_call(allele, row, "library"), row["strength"], fragments=row["fragments"])
 
 
 def _insertion(row: dict[str, Any], axis: Axis, is_free: bool) -> Candidate:
@@ -109,9 +114,15 @@ def _insertion(row: dict[str, Any], axis: Axis, is_free: bool) -> Candidate:
         row["strength"],
         row["left_support"],
         row["right_support"],
+        fragments=row["fragments"],
         anchor_mapq=row["anchor_mapq"],
         tail_strand=row["tail_strand"],
     )
     if not is_free:
         return candidate
-    return replace(candidate, ratio=row["ratio"], tail_edge=row["tail_edge"], tail_forward=bool(row["tail_forward"]))
+    source = {
+        "source_span": row["source_span"],
+        "tail_edge": row["tail_edge"],
+        "tail_forward": bool(row["tail_forward"]),
+    }
+    return replace(candidate, ratio=row["ratio"], **source)

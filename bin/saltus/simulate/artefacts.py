@@ -1,4 +1,4 @@
-"""Faults of real runs that recur at the same places, and so look like events. Reads are rows, in the order of cycles."""
+"""Faults of real runs that recur at the same places, and so look like events. Each read is a row of cycles."""
 
 import numpy as np
 from numpy.random import Generator
