@@ -1,11 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
 from saltus.calling.evaluate import Site, score
-from saltus.calling.forest import load_model, save_model
+from saltus.calling.forest import load_model, prior_shift, save_model
 from saltus.errors import InputError
 from saltus.formats.truth import Truth
 from saltus.sample.train import IGNORED, label, to_arrays
@@ -37,6 +38,29 @@ def test_damaged_and_later_models_are_refused(trained, tmp_path):
     (tmp_path / "card.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="later Saltus"):
         load_model(tmp_path)
+
+
+def verdicts(true, false):
+    """Exact probabilities from a score that is normal around 3 for events and 0 otherwise, at even odds."""
+    rng = np.random.default_rng(3)
+    present = 1 / (1 + np.exp(4.5 - 3 * np.concatenate([rng.normal(3, 1, true), rng.normal(0, 1, false)])))
+    return 1 - present, present
+
+
+def test_odds_fall_to_the_samples_own_ratio_of_true_to_false():
+    assert prior_shift(*verdicts(200, 20_000), trained_ratio=1) == pytest.approx(0.01, rel=0.2)
+    assert prior_shift(*verdicts(0, 2000), trained_ratio=1) < 0.002
+
+
+def test_odds_stay_where_events_are_as_common_or_the_trained_ratio_is_unknown():
+    assert prior_shift(*verdicts(3000, 1000), trained_ratio=1) == 1
+    assert prior_shift(*verdicts(200, 20_000), trained_ratio=0) == 1
+    assert prior_shift(*verdicts(0, 0), trained_ratio=1) == 1
+
+
+def test_a_model_keeps_its_trained_ratio(trained, tmp_path):
+    save_model(tmp_path, {"insertions": replace(trained[1], true_per_false=0.4)}, {})
+    assert load_model(tmp_path)["insertions"].true_per_false == 0.4
 
 
 TRUTH = [
