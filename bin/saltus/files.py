@@ -1,11 +1,16 @@
 """Results appear whole or not at all."""
 
+import errno
+import os
+import resource
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from saltus.errors import InputError
+from saltus.errors import OUT_OF_ROOM, InputError, caused_by
+
+TRIAL_BYTES = 1 << 16  # a full disk may still have a few free blocks
 
 
 @contextmanager
@@ -16,8 +21,40 @@ def scratch(outdir: Path) -> Iterator[Path]:
         folder = tempfile.TemporaryDirectory(dir=outdir, prefix=".saltus-")
     except OSError as error:
         raise InputError(f"Cannot write to {outdir} ({error.strerror}). Choose another output folder.") from error
-    with folder as name:
+    with folder as name, writing_in(Path(name), shown=outdir):
         yield Path(name)
+
+
+@contextmanager
+def writing_in(folder: Path, shown: Path) -> Iterator[None]:
+    """Blame the folder, by the name `shown`, for any failure while it has no room.
+
+    A failed write names no file, and htslib gives no cause. Once the scratch files are gone, the disk shows none.
+    """
+    try:
+        yield
+    except Exception as error:
+        reported = next((code for code in OUT_OF_ROOM if caused_by(error, code)), None)
+        if getattr(error, "filename", None) or (isinstance(error, InputError) and not reported):
+            raise
+        if code := reported or _lack_of_room(folder):
+            raise OSError(code, os.strerror(code), str(shown.absolute())) from error
+        raise
+
+
+def _lack_of_room(folder: Path) -> int | None:
+    """The error number that a write would meet. A trial also meets a quota, which the disk's free space hides."""
+    try:
+        largest_allowed = resource.getrlimit(resource.RLIMIT_FSIZE)[0]
+        if largest_allowed > 0 and any(path.lstat().st_size == largest_allowed for path in folder.rglob("*")):
+            return errno.EFBIG
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            trial.write(os.urandom(TRIAL_BYTES))
+            trial.flush()
+            os.fsync(trial.fileno())
+    except OSError as error:
+        return error.errno if error.errno in OUT_OF_ROOM else None
+    return None
 
 
 @contextmanager

@@ -8,15 +8,15 @@ import logging
 import os
 import platform
 import signal
-import subprocess
 import sys
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
+from pathlib import Path
 from typing import Any
 
 import typer
 
-from saltus.errors import InputError
+from saltus.cli.failures import explain
+from saltus.files import writing_in
 from saltus.settings import FreeSettings
 
 M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
@@ -39,13 +39,11 @@ def run(app: Callable[[], Any]) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch folders are removed
     try:
         app()
-    except InputError as error:
-        sys.exit(f"Error: {error}")
-    except (MemoryError, BrokenExecutor, subprocess.CalledProcessError, OSError) as error:
-        if isinstance(error, MemoryError | BrokenExecutor) or getattr(error, "returncode", 0) == -signal.SIGKILL:
-            print("Error: a process was killed, most likely for want of memory. Give the run more.", file=sys.stderr)
-            sys.exit(128 + signal.SIGKILL)  # on which the pipeline tries again with more
-        sys.exit(f"Error: {error}. Check that the output folder's disk has room.")
+    except Exception as error:
+        if not (failure := explain(error)):
+            raise
+        print(f"Error: {failure.message}", file=sys.stderr)
+        sys.exit(failure.status)
 
 
 def new_app() -> typer.Typer:
@@ -80,7 +78,7 @@ def run_step(step: Callable[..., None]) -> None:
     """Run one function of `steps` as a command."""
     app = new_app()
     app.command()(step)
-    run(app)
+    run(writing_in(Path(), shown=Path())(app))
 
 
 def main() -> None:
