@@ -2,30 +2,30 @@
 
 import statistics
 import subprocess
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-import dnaio
 import minibwa
 import pysam
-from xopen import xopen
 
 from saltus import __version__
+from saltus.align.fastq import Batch, Fragment, fragments, is_paired, named, read_batches
 from saltus.align.sam import fragment_records
-from saltus.errors import InputError, reading
+from saltus.align.trim import trimmed
+from saltus.errors import InputError
 from saltus.files import scratch, staged
-from saltus.formats.samtools import samtools
+from saltus.formats.samtools import run_samtools, running_samtools
 from saltus.parallel import forked_map
 from saltus.progress import Progress
 
 INDEX_NAME = "reference"
-PAIRS_PER_BATCH = 5000
-ADAPTERS = ("AGATCGGAAGAGC", "CTGTCTCTTATACACATCT")  # TruSeq and Nextera
 SORT_MEMORY = "768M"
+SURE_MAPQ = 20
+# Even in mate-pair libraries and on broken assemblies, far more than a tenth of true mates lie this close.
+NEAR, LEAST_NEAR_SHARE = 20_000, 0.1
+PAIRS_TO_JUDGE = 100
 
 
 class InsertSize(NamedTuple):
@@ -64,21 +64,22 @@ def align(lanes: Sequence[Sequence[Path]], index: Path, sample: str, bam: Path, 
     """
     loaded = load_index(index)
     with scratch(bam.parent) as work, staged(bam.parent) as results:
+        inserts = [_measure_lane(loaded, lane) for lane in lanes]
         unmarked = work / "unmarked.bam"
-        sort = samtools("sort", "-u", "-m", SORT_MEMORY, "-T", work / "sort", "-o", unmarked, "-")
-        with subprocess.Popen(sort, stdin=subprocess.PIPE) as sorter:
+        # Without samtools' @PG lines, which name the scratch folder, the same reads give the same bytes.
+        sort = ("sort", "--no-PG", "-u", "-m", SORT_MEMORY, "-T", work / "sort", "-o", unmarked, "-")
+        with running_samtools(*sort, stdin=subprocess.PIPE) as sorter:
             assert sorter.stdin
             sorter.stdin.write(_header(loaded, sample, len(lanes)).encode())
             progress = Progress(f"Aligning {sample}", "fragments")
-            for number, lane in enumerate(lanes, 1):
-                for pairs, records in _align_lane(loaded, lane, str(number), threads):
+            for number, (lane, insert) in enumerate(zip(lanes, inserts, strict=True), 1):
+                align_batch = partial(_align_batch, index=loaded, insert=insert, read_group=str(number))
+                for count, records in forked_map(align_batch, read_batches(lane), threads):
                     sorter.stdin.write(records)
-                    progress.advance(pairs)
-        if sorter.returncode:
-            raise subprocess.CalledProcessError(sorter.returncode, "samtools sort")
+                    progress.advance(count)
         Progress("Marking duplicates", "reads")
         options = ("-@", threads - 1, "-T", work / "markdup", "--write-index", "--output-fmt", "bam,level=1")
-        subprocess.run(samtools("markdup", *options, unmarked, results / bam.name), check=True)
+        run_samtools("markdup", "--no-PG", *options, unmarked, results / bam.name)
 
 
 def _header(index: minibwa.Index, sample: str, lanes: int) -> str:
@@ -88,77 +89,30 @@ def _header(index: minibwa.Index, sample: str, lanes: int) -> str:
     return "\n".join([*lines, f"@PG\tID:saltus\tPN:saltus\tVN:{__version__}\n"])
 
 
-def _align_lane(
-    index: minibwa.Index, lane: Sequence[Path], read_group: str, threads: int
-) -> Iterator[tuple[int, bytes]]:
-    paired = is_paired(lane)
-    batches = _trimmed_batches(lane, paired, threads)
-    first = next(batches)
-    work = partial(_align_singles, index=index, read_group=read_group)
-    if paired:
-        work = partial(_align_batch, index=index, insert=_estimate_insert_size(index, first), read_group=read_group)
-    return forked_map(work, chain([first], batches), threads)
-
-
-def is_paired(lane: Sequence[Path]) -> bool:
-    """Also checks that the lane starts as FASTQ should."""
-    names = []
-    for path in lane:
-        with reading(path, "Give a complete FASTQ file, plain or compressed."), xopen(path, threads=0) as text:
-            lines = list(islice(text, 5))
-        if len(lines) < 4 or lines[0][0] + lines[2][0] != "@+":
-            raise InputError(f"{path} holds no FASTQ reads. Check that the file was copied whole.")
-        names += [_name(line) for line in (lines[:1] if len(lane) == 2 else lines[::4])]
-    paired = len(names) == 2 and dnaio.record_names_match(*names)
-    if len(lane) == 2 and not paired:
-        raise InputError(f"{lane[0]} and {lane[1]} start with different reads. Give the two files of one lane.")
-    return paired
-
-
-def _name(header: str) -> str:
-    return header[1:].split(None, 1)[0].removesuffix("/1").removesuffix("/2")
-
-
-def _trimmed_batches(lane: Sequence[Path], paired: bool, threads: int) -> Iterator[bytes]:
-    """FASTQ text, with any mates interleaved."""
-    adapters = [option for adapter in ADAPTERS for flag in ("-a", "-A")[: 1 + paired] for option in (flag, adapter)]
-    options = [
-        "--quiet",
-        *["--interleaved"] * paired,
-        "--overlap=8",
-        "--quality-cutoff=10",
-        f"--cores={1 + threads // 6}",
-    ]
-    command = [sys.executable, "-m", "cutadapt", *options, *adapters, *(str(path.absolute()) for path in lane)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=1 << 20) as trimmer:
-        text: IO[bytes] = trimmer.stdout  # type: ignore[assignment]
-        while batch := b"".join(islice(text, 8 * PAIRS_PER_BATCH)):
-            yield batch
-        complaint = trimmer.communicate()[1].decode().strip()
-    if trimmer.returncode:
+def _measure_lane(index: minibwa.Index, lane: Sequence[Path]) -> InsertSize | None:
+    """The insert size of the lane's first batch, or None for single reads."""
+    if not is_paired(lane):
+        return None
+    pairs = [pair for pair in _trimmed_fragments(next(read_batches(lane)), paired=True) if len(pair.reads) == 2]
+    hits = zip(_map_alone(index, pairs, mate=0), _map_alone(index, pairs, mate=1), strict=True)
+    placed = [(one[0], two[0]) for one, two in hits if one and two and min(one[0].mapq, two[0].mapq) >= SURE_MAPQ]
+    # Names cannot tell the files of two lanes apart when both number their reads from 1.
+    near = sum(one.contig == two.contig and abs(one.ref_start - two.ref_start) <= NEAR for one, two in placed)
+    if len(placed) >= PAIRS_TO_JUDGE and near < LEAST_NEAR_SHARE * len(placed):
         raise InputError(
-            f"{' and '.join(map(str, lane))} cannot be read as FASTQ ({complaint.rpartition('error: ')[2]}). "
-            "Check that each file is complete, and that mates are in the same order."
+            f"{named(lane)}: only {near} of {len(placed)} pairs align near each other, so these reads are not mates. "
+            "Give the R1 and R2 of one lane, with their reads in the same order."
         )
+    return _insert_size(placed)
 
 
-def _pairs(batch: bytes) -> Iterator[tuple[str, str, str, str, str]]:
-    lines = batch.decode().split("\n")
-    names = map(_name, lines[0:-1:8])
-    return zip(names, lines[1::8], lines[3::8], lines[5::8], lines[7::8], strict=False)
-
-
-def _estimate_insert_size(index: minibwa.Index, batch: bytes) -> InsertSize:
-    options = minibwa.Opts("sr")
-    options.set_paired(False)
-    names, firsts, _, seconds, _ = map(list, zip(*_pairs(batch), strict=True))
-    hits = [minibwa.map_many(index, options, names, [bases or "N" for bases in mates]) for mates in (firsts, seconds)]
+def _insert_size(pairs: list[tuple[minibwa.Hit, minibwa.Hit]]) -> InsertSize:
     sizes = []
-    for one, two in zip(*hits, strict=True):
-        if one and two and min(one[0].mapq, two[0].mapq) >= 20 and one[0].contig == two[0].contig:
-            forward, reverse = sorted((one[0], two[0]), key=lambda hit: hit.reverse)
-            if reverse.reverse and not forward.reverse and reverse.ref_end > forward.ref_start:
-                sizes.append(reverse.ref_end - forward.ref_start)
+    for pair in pairs:
+        forward, reverse = sorted(pair, key=lambda hit: hit.reverse)
+        facing = reverse.reverse and not forward.reverse and reverse.ref_end > forward.ref_start
+        if facing and forward.contig == reverse.contig:
+            sizes.append(reverse.ref_end - forward.ref_start)
     if len(sizes) < 20:
         return InsertSize(400, 150, 1, 1000)
     lower, median, upper = statistics.quantiles(sizes)
@@ -166,24 +120,33 @@ def _estimate_insert_size(index: minibwa.Index, batch: bytes) -> InsertSize:
     return InsertSize(round(median), round(spread / 1.35), 1, round(upper + 3 * spread))
 
 
-def _align_batch(batch: bytes, index: minibwa.Index, insert: InsertSize, read_group: str) -> tuple[int, bytes]:
-    options = minibwa.Opts("sr")
-    options.set_paired(True)
-    options.set_pe_insert_size(*insert)
-    records = []
-    for name, bases1, qualities1, bases2, qualities2 in _pairs(batch):
-        hits1, hits2 = minibwa.map_pair(index, options, name, bases1 or "N", name, bases2 or "N")
-        records.append(fragment_records(name, [(bases1, qualities1, hits1), (bases2, qualities2, hits2)], read_group))
-    return len(records), "".join(records).encode()
+def _trimmed_fragments(batches: Sequence[Batch], paired: bool) -> list[Fragment]:
+    return [Fragment(name, tuple(map(trimmed, reads))) for name, reads in fragments(batches, paired)]
 
 
-def _align_singles(batch: bytes, index: minibwa.Index, read_group: str) -> tuple[int, bytes]:
+def _map_alone(index: minibwa.Index, found: list[Fragment], mate: int = 0) -> list[list[minibwa.Hit]]:
     options = minibwa.Opts("sr")
     options.set_paired(False)
-    lines = batch.decode().split("\n")
-    names = [_name(header) for header in lines[0:-1:4]]
-    hits = minibwa.map_many(index, options, names, [bases or "N" for bases in lines[1::4]])
-    reads = zip(lines[1::4], lines[3::4], hits, strict=True)
-    return len(names), "".join(
-        fragment_records(n, [read], read_group) for n, read in zip(names, reads, strict=True)
-    ).encode()
+    names, bases = [name for name, _ in found], [reads[mate].sequence or "N" for _, reads in found]
+    return minibwa.map_many(index, options, names, bases) if found else []
+
+
+def _align_batch(
+    batches: Sequence[Batch], index: minibwa.Index, insert: InsertSize | None, read_group: str
+) -> tuple[int, bytes]:
+    """The number of fragments, and their SAM records."""
+    found = _trimmed_fragments(batches, paired=insert is not None)
+    singles = [fragment for fragment in found if len(fragment.reads) == 1]
+    records = [
+        fragment_records(name, [(read.sequence, read.qualities or "", hits)], read_group)
+        for (name, (read,)), hits in zip(singles, _map_alone(index, singles), strict=True)
+    ]
+    if insert:
+        options = minibwa.Opts("sr")
+        options.set_paired(True)
+        options.set_pe_insert_size(*insert)
+        for name, (one, two) in (fragment for fragment in found if len(fragment.reads) == 2):
+            hits1, hits2 = minibwa.map_pair(index, options, name, one.sequence or "N", name, two.sequence or "N")
+            mates = [(one.sequence, one.qualities or "", hits1), (two.sequence, two.qualities or "", hits2)]
+            records.append(fragment_records(name, mates, read_group))
+    return len(records), "".join(records).encode()

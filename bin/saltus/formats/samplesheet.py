@@ -55,7 +55,9 @@ def read_samplesheet(path: Path) -> list[Sample]:
                     found.append(f"{name} has two values of {column}. Give one.")
             if row.get("truth") and sample["assembly"] or row.get("assembly") and sample["truth"]:  # noqa: RUF021
                 found.append(f"{name} has both a truth and an assembly. Give one.")
-            for file in filter(None, (first, second, bam)):
+            if first and first == second:
+                found.append(f"{first} is both fastq_1 and fastq_2. Give its R2 as fastq_2, or leave that empty.")
+            for file in dict.fromkeys(filter(None, (first, second, bam))):
                 if file in first_seen:
                     found.append(f"{file} is already on line {first_seen[file]}. List each file once.")
                 first_seen.setdefault(file, number)
