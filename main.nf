@@ -1,8 +1,9 @@
 #!/usr/bin/env nextflow
 
-include { classifies ; helpText ; isSet ; parameterProblems ; settled } from './subworkflows/parameters'
+include { classifies ; helpText ; inputPaths ; isSet ; parameterProblems ; settled } from './subworkflows/parameters'
 include { prepareRuntime } from './subworkflows/runtime'
-include { modelFiles } from './subworkflows/paths'
+include { modelFiles ; optionalFile } from './subworkflows/paths'
+include { outdirProblem ; publish } from './subworkflows/publish'
 include { CALL } from './subworkflows/call'
 include { CLASSIFY } from './subworkflows/classify'
 include { CURATE } from './subworkflows/curate'
@@ -19,6 +20,10 @@ workflow {
         error(problems.join('\n'))
     }
     options = settled(given)
+    outdir = optionalFile(options.outdir)
+    if (outdirProblem(outdir)) {
+        error(outdirProblem(outdir))
+    }
     model = modelFiles(classifies(options) ? 'classifier' : 'caller', options.model)
     if (!model.every { path -> path.exists() }) {
         error("--model: ${options.model} lacks ${model[0].name} or ${model[1].name}. Give a model that was trained for this mode.")
@@ -28,14 +33,16 @@ workflow {
         error(runtime.problem)
     }
 
+    // Each mode emits the folder to report on, its other results with their places, and the files that its sheet lists.
     if (classifies(options)) {
-        results = CLASSIFY(options, model, runtime)
+        run = CLASSIFY(options, model, runtime)
     }
     else if (options.mode == 'curate_ltr') {
-        results = CURATE(options, runtime)
+        run = CURATE(options, runtime)
     }
     else {
-        results = CALL(options, model, runtime)
+        run = CALL(options, model, runtime)
     }
-    REPORT(results, [call: 'cohort', train_caller: 'model', train_classifier: 'model'][options.mode] ?: '', given, runtime)
+    reported = REPORT(run.results, [call: 'cohort', train_caller: 'model', train_classifier: 'model'][options.mode] ?: '', given, runtime)
+    publish(run.published.mix(reported), run.listed.mix(channel.fromList(inputPaths(given))), outdir)
 }

@@ -30,7 +30,11 @@ workflow CLASSIFY {
         classified = CLASSIFY_CONSENSUS(parts, model, options.model ? [] : modelFiles('lineages', null), [threshold: options.threshold, attributions: options.attributions], runtime)
         results = GATHER_CLASSES(fasta, allOrNothing(classified, parts, { part -> part.name }), runtime)
     }
+    published = channel.empty()
+    listed = channel.empty()
 
     emit:
     results
+    published
+    listed
 }

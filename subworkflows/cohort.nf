@@ -1,7 +1,7 @@
 include { allOrNothing } from './gather'
 include { modelFiles ; optionalFile } from './paths'
 include { prepareRuntime } from './runtime'
-include { publishBySample } from './publish'
+include { bySample } from './publish'
 include { MERGE_SITES } from '../modules/merge_sites'
 include { CLASSIFY_CONSENSUS } from '../modules/classify_consensus'
 include { GENOTYPE_SAMPLE } from '../modules/genotype_sample'
@@ -21,7 +21,7 @@ workflow COHORT {
     all_calls = options.sites ? channel.value([]) : allOrNothing(calls, samples, { row -> row[0].id }).map { rows -> rows.collect { row -> row[1] } }
     sites = MERGE_SITES(all_calls, optionalFile(options.sites), reference, runtime).collect().map { folders -> folders[0] }
     counted = GENOTYPE_SAMPLE(evidence.join(samples.map { sample -> [[id: sample.id], sample.ploidy] }).join(calls), sites, reference, runtime)
-    publishBySample(counted.map { meta, _counts, bam -> [meta, bam] }, 'evidence')
+    published = bySample(counted.map { meta, _counts, bam -> [meta, bam] }, 'evidence')
 
     // The large image with PyTorch is built only if some family needs a class.
     unclassified = sites.map { folder -> folder.resolve('unclassified.fa') }
@@ -36,4 +36,5 @@ workflow COHORT {
 
     emit:
     results
+    published
 }

@@ -29,7 +29,11 @@ workflow CURATE {
     given = channel.value([options.profiles, options.profile_labels, options.class2_library].collect { path -> optionalFile(path) })
     screened = SCREEN_LTR(genomes, modelFiles('lineages', null), given, runtime)
     results = BUILD_LTR_LIBRARY(allOrNothing(screened, genomes, { row -> row[0].number }).map { rows -> rows.collect { row -> row[1] } }, runtime)
+    published = channel.empty()
+    listed = genomes.map { _genome, fasta -> fasta }
 
     emit:
     results
+    published
+    listed
 }

@@ -1,5 +1,5 @@
 include { withCode } from './runtime'
-include { publish ; publishBySample } from './publish'
+include { bySample } from './publish'
 include { PREPARE_REFERENCE } from '../modules/prepare_reference'
 include { INDEX_REFERENCE } from '../modules/index_reference'
 include { ALIGN_READS } from '../modules/align_reads'
@@ -35,14 +35,16 @@ workflow EVIDENCE {
     evidence = SCAN_ALIGNMENTS(alignments, reference, calling, withCode(runtime, after_scanning))
     derived = DERIVE_TRUTH(samples.filter { sample -> sample.assembly }.map { sample -> [[id: sample.id], sample.assembly] }, index, reference, runtime)
 
-    publish(reference.map { folder -> [folder.resolve('tes.bed'), 'reference_tes.bed'] })
-    publish(index.filter { _folders -> !given_index }.map { folders -> [folders[0], 'aligner_index'] })
-    publish(derived.map { meta, truth -> [truth, "truth/${meta.id}.tsv"] })
-    publishBySample(aligned.map { meta, bam, csi -> [meta, [bam, csi]] }, 'alignments')
+    published = bySample(aligned.map { meta, bam, csi -> [meta, [bam, csi]] }, 'alignments').mix(
+        reference.map { folder -> [folder.resolve('tes.bed'), 'reference_tes.bed'] },
+        index.filter { _folders -> !given_index }.map { folders -> [folders[0], 'aligner_index'] },
+        derived.map { meta, truth -> [truth, "truth/${meta.id}.tsv"] }
+    )
 
     emit:
     reference
     alignments
     evidence
     derived
+    published
 }

@@ -1,4 +1,3 @@
-include { publish } from './publish'
 include { EXTRACT_FEATURES } from '../modules/extract_features'
 include { GATHER_FEATURES } from '../modules/gather_features'
 
@@ -20,8 +19,9 @@ workflow FEATURES {
         .filter { key, parts -> parts.size() == key.groupSize }
         .map { key, parts -> [key.groupTarget, parts.toSorted { part -> part[0] }.collect { part -> part[1] }] }
     features = GATHER_FEATURES(whole.join(evidence), reference, runtime)
-    publish(features.map { meta, folder -> [folder, "features/${meta.id}"] })
+    published = features.map { meta, folder -> [folder, "features/${meta.id}"] }
 
     emit:
     features
+    published
 }

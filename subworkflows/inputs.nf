@@ -1,5 +1,4 @@
 include { locate ; optionalFile } from './paths'
-include { publish } from './publish'
 include { CHECK_SAMPLESHEET } from '../modules/check_samplesheet'
 include { CHECK_INPUTS } from '../modules/check_inputs'
 include { SIMULATE_SAMPLE } from '../modules/simulate_sample'
@@ -56,11 +55,12 @@ workflow INPUTS {
     main:
     if (options.demo) {
         simulated = SIMULATE_SAMPLE(1, runtime)
-        publish(simulated.map { folder -> [folder, 'simulated'] })
+        published = simulated.map { folder -> [folder, 'simulated'] }
         sheet = simulated.map { folder -> folder.resolve('samples.csv') }
         shared = simulated.map { folder -> [genome: folder.resolve('reference.fa'), library: folder.resolve('library.fa'), annotation: []] }
     }
     else {
+        published = channel.empty()
         sheet = channel.value(optionalFile(options.input))
         given = [genome: options.fasta, library: options.te_library, annotation: options.te_annotation, index: options.aligner_index, sites: options.sites]
         shared = channel.value(given.collectEntries { name, path -> [name, optionalFile(path)] })
@@ -69,8 +69,11 @@ workflow INPUTS {
     passed = CHECK_INPUTS(found.combine(shared).map { rows, problems, paths -> manifest(rows, paths, problems) }, runtime)
     samples = found.combine(passed).flatMap { rows, _problems, _passed -> rows }
     sources = shared.combine(passed).map { paths, _passed -> [paths.genome, options.method == 'free' ? [] : paths.library, paths.annotation] }
+    listed = samples.flatMap { sample -> sample.fastq.collectMany { lane -> lane } + sample.bam + sample.truth + sample.assembly }
 
     emit:
     samples
     sources
+    published
+    listed
 }

@@ -1,6 +1,6 @@
 // Help and validation from nextflow_schema.json, without a plugin, so that a run needs no network.
 
-include { stageable } from './paths'
+include { optionalFile ; stageable } from './paths'
 
 def parameterGroups() {
     return new groovy.json.JsonSlurper().parseText(file("${projectDir}/nextflow_schema.json").text)['$defs'].values()
@@ -84,6 +84,12 @@ def parameterProblems(given) {
         (names + (given.container ? [] : ['registry'])).findAll { name -> !given[name] }.collect { name -> "--${name} is required by the profile ${profile}: ${specs[name].description}" }
     }
     return problems.findAll() + blank + misplaced + lacking
+}
+
+// The files and folders that the parameters give the run to read.
+def inputPaths(given) {
+    def specs = parameterGroups().collectEntries { section -> section['properties'] }
+    return specs.findAll { name, spec -> spec.exists && given[name] }.collect { name, _spec -> optionalFile(given[name]) }
 }
 
 def freeSettings() {

@@ -168,6 +168,9 @@ def test_a_classifier_that_the_pipeline_trains_classifies_in_it(tmp_path):
     nextflow(tmp_path, "--mode", "classify", *library, "--model", "results/model", launcher="nextflow-strict")
     labels = re.findall(r"#(.*)", (tmp_path / "results/classified.fa").read_text())
     assert labels == ["LTR/Gypsy"] * 40 + ["Mine"] * 40
+    # The model is an input, so it stays when the rest of its run leaves.
+    assert (tmp_path / "results/model/network.npz").exists()
+    assert {path.name for path in (tmp_path / "results/earlier_runs/1").iterdir()} == {"report.html", "run.json"}
 
 
 def test_curating_genomes_apart_gives_the_command_lines_libraries(tmp_path):

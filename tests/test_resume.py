@@ -25,8 +25,9 @@ def test_resume_reruns_only_what_changed(sample, tmp_path):
     given = {"aligner_index": str(sample / "index"), "te_annotation": str(sample / "reference_tes.bed")}
     (tmp_path / "params.json").write_text(json.dumps(given))
 
-    def run():
-        return submitted(nextflow(tmp_path, *inputs(sample), "-params-file", "params.json", "-resume", project=project))
+    def run(*extra):
+        options = ["-params-file", "params.json", "-resume", *extra]
+        return submitted(nextflow(tmp_path, *inputs(sample), *options, project=project))
 
     def edit(path):
         with (project / path).open("a") as file:
@@ -34,7 +35,8 @@ def test_resume_reruns_only_what_changed(sample, tmp_path):
 
     everything = run()
     assert "ALIGN_READS" in everything and "INDEX_REFERENCE" not in everything
-    assert run() == []
+    results = tmp_path / "results"
+    assert run() == [] and not (results / "earlier_runs").exists()
     edit("assets/models/caller/card.json")
     assert run() == ["GENOTYPE_SAMPLE", "MERGE_SITES", "PREDICT_FOREST", "WRITE_COHORT", "WRITE_REPORT"]
     edit("bin/saltus/calling/tracks.py")
@@ -44,7 +46,15 @@ def test_resume_reruns_only_what_changed(sample, tmp_path):
     rerun = run()
     assert [rerun.count(step) for step in ("SCAN_ALIGNMENTS", "EXTRACT_FEATURES", "GENOTYPE_SAMPLE")] == [1, 1, 2]
     edit("bin/saltus/align/sam.py")
-    assert "ALIGN_READS" in run()
+    (tmp_path / "samples.csv").write_text(sheet)
+    assert "ALIGN_READS" in run("--joint", "false")
+    # Nothing is left of the cohort or the added sample, and the BAM that came out the same is not kept twice.
+    left = ["alignments", "calls", "earlier_runs", "features", "reference_tes.bed", "saltus_files.json"]
+    assert sorted(path.name for path in results.iterdir()) == left
+    assert {path.name.partition(".")[0] for path in results.glob("[cf]*/*")} == {"s"}
+    last = max((results / "earlier_runs").iterdir())
+    assert all((last / name).exists() for name in ("report.html", "cohort/cohort.vcf.gz", "calls/added.vcf.gz"))
+    assert list(results.glob("earlier_runs/*/alignments")) == []
 
 
 def test_after_each_fault_resume_gives_the_result_of_an_unbroken_run(sample, called, tmp_path):
@@ -73,10 +83,11 @@ executor.memory = 1.TB""")
     assert submitted(output).count("SCAN_ALIGNMENTS") == 2
     assert not (results / "calls").exists()
 
-    assert "disk has room" in nextflow(tmp_path, *arguments, project=project, succeeds=False)
-    assert not (results / "cohort").exists() and not (results / "report.html").exists()
+    assert "File too large" in nextflow(tmp_path, *arguments, project=project, succeeds=False)
+    assert list(results.iterdir()) == []
 
     (tmp_path / "room").touch()
+    (results / "calls").mkdir()
     (results / "calls/s1.vcf.gz").write_bytes(b"cut short")
     assert submitted(nextflow(tmp_path, *arguments, project=project)) == ["WRITE_COHORT", "WRITE_REPORT"]
     assert records(results / "calls/s1.vcf.gz") == records(called / "s1.vcf.gz")

@@ -4,6 +4,8 @@ import hashlib
 import json
 import math
 from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -50,6 +52,7 @@ def train(
     outdir: Path,
     device: str = "auto",
     about: dict[str, Any] | None = None,
+    staging: Callable[[Path], AbstractContextManager[Path]] = staged,
 ) -> None:
     """Write a model and its report into `outdir`. A checkpoint that an unfinished run left there is taken up."""
     torch.manual_seed(recipe.seed)
@@ -71,7 +74,7 @@ def train(
     digest = hashlib.sha256(json.dumps([asdict(recipe), __version__], default=str).encode())
     for example in examples:
         digest.update(example.sequence + f"{example.path}{example.species}{example.weight}".encode())
-    with staged(outdir) as folder:
+    with staging(outdir) as folder:
         checkpoint = outdir / "checkpoint.npz"
         sampler = network.sampler(training, groups[folds < FOLDS - 2], rng)
         history = _fit(network, sampler, training, validation, recipe, checkpoint, digest.hexdigest())

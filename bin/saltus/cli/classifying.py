@@ -3,6 +3,7 @@
 import importlib.util
 import logging
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -62,12 +63,12 @@ def classify(
     threads: Threads = None,
 ) -> None:
     """Classify TE consensus sequences, and write them as a library for RepeatMasker."""
-    from saltus.files import staged
+    from saltus.outdir import run_results
 
     classifier = _load(model, device, threads, lineages)
     from saltus.classify.predict import classify_file
 
-    with staged(outdir, (fasta,)) as folder:
+    with run_results(outdir, (fasta, model, lineages)) as folder:
         classify_file(fasta, classifier, threshold, attributions, folder)
 
 
@@ -99,13 +100,17 @@ def train_classifier(
     from saltus.classify.examples import read_examples
     from saltus.classify.taxonomy import Taxonomy
     from saltus.classify.train import Recipe, train
+    from saltus.outdir import run_results
 
     classes = Taxonomy(taxonomy or asset("taxonomy.tsv"))
     base = None if fine_tune is None else asset(SHIPPED) if fine_tune == "shipped" else Path(fine_tune)
     if base and base.resolve() == outdir.resolve():
         raise InputError(f"The result would overwrite the input {base}. Choose another output folder.")
     recipe = Recipe(network.value, size.value, split.value, epochs, least_examples, base, seed)
-    train(read_examples(fasta, labels, classes), classes, recipe, outdir, device, {"training_data": fasta.name})
+    staging = partial(run_results, inputs=(fasta, labels, taxonomy, base))
+    train(
+        read_examples(fasta, labels, classes), classes, recipe, outdir, device, {"training_data": fasta.name}, staging
+    )
 
 
 def serve(

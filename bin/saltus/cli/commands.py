@@ -55,10 +55,12 @@ def call(
     threads: Threads = DEFAULT_THREADS,
 ) -> None:
     """Call one sample's TE insertions and missing reference TEs."""
+    from saltus.outdir import sample_results
     from saltus.sample.run import Job, call_sample
 
     job = Job(reference, library, annotation, method, model, settings, threads)
-    call_sample(job, bam, sample, ploidy, outdir)
+    with sample_results(outdir, (*bam, *job.inputs)) as folder:
+        call_sample(job, bam, sample, ploidy, folder)
 
 
 @app.command()
@@ -89,10 +91,10 @@ def report(
     results: Annotated[Path, Argument(help="Folder of a cohort, a classification, a curation or a model.")],
 ) -> None:
     """Write report.html into a folder of results."""
-    from saltus.files import staged
+    from saltus.outdir import added_results
     from saltus.report.write import write_report
 
-    with staged(results) as folder:
+    with added_results(results) as folder:
         write_report(results, folder, {})
 
 
@@ -127,13 +129,15 @@ def simulate(
     """Simulate a diploid sample with known insertions: reference, library, annotation, reads and truth."""
     from saltus.formats.fasta import read_start
     from saltus.formats.library import read_library
+    from saltus.outdir import run_results
     from saltus.simulate.reads import Sequencing
     from saltus.simulate.sample import Design, simulate
 
     run = Sequencing(depth, read_length, insert_size, error_rate=error_rate, chimeras=chimeras)
     design = Design(seed, length, insertions=insertions, diversity=diversity, sequencing=run, samples=samples)
     sequence, entries = read_start(genome, length) if genome else None, read_library(library) if library else None
-    simulate(design, outdir, sequence, entries, inputs=(genome, library))
+    with run_results(outdir, (genome, library)) as folder:
+        simulate(design, folder, sequence, entries)
 
 
 app.command()(classifying.classify)

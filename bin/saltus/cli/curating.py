@@ -26,17 +26,18 @@ def curate_ltr(
     """Build a library of intact plant LTR retrotransposons, classified to lineage."""
     if (fasta is None) == (sheet is None):
         raise InputError("Give either one FASTA file, or --sheet.")
-    from saltus.files import staged
     from saltus.formats.text import locate
     from saltus.ltr.candidates import Genome, read_sheet
     from saltus.ltr.curate import screen_genomes, write_libraries
     from saltus.ltr.model import load_lineage_model
+    from saltus.outdir import run_results
 
     genomes = [Genome(str(fasta), species, plant_family)]
     if sheet:
         genomes = [row._replace(fasta=str(path)) for row in read_sheet(sheet) for path in locate(row.fasta, sheet)]
     model = load_lineage_model(None, profiles, profile_labels)
-    with staged(outdir, (sheet, class2_library, *(Path(genome.fasta) for genome in genomes))) as folder:
+    inputs = (sheet, class2_library, profiles, profile_labels, *(Path(genome.fasta) for genome in genomes))
+    with run_results(outdir, inputs) as folder:
         write_libraries(screen_genomes(genomes, model, class2_library, outdir, threads), folder, threads)
 
 
@@ -51,9 +52,9 @@ def compare_datasets(
     from saltus.assets import asset
     from saltus.classify.examples import read_examples
     from saltus.classify.taxonomy import Taxonomy
-    from saltus.files import staged
     from saltus.ltr.compare import compare_sets
+    from saltus.outdir import run_results
 
     taxonomy = Taxonomy(asset("taxonomy.tsv"))
-    with staged(outdir, tuple(fasta)) as folder:
+    with run_results(outdir, fasta) as folder:
         compare_sets({str(path): read_examples(path, None, taxonomy) for path in fasta}, folder, seed)

@@ -12,10 +12,11 @@ from saltus.cohort.weigh import weigh_sample
 from saltus.cohort.write import write_cohort
 from saltus.errors import InputError, Problems
 from saltus.evidence.store import Evidence
-from saltus.files import new_folder, scratch, staged
+from saltus.files import new_folder, scratch
 from saltus.formats.ploidy import parse_ploidy
 from saltus.formats.samplesheet import read_samplesheet
 from saltus.formats.text import locate
+from saltus.outdir import run_results
 from saltus.report.write import write_report
 from saltus.sample.inputs import SampleFiles
 from saltus.sample.run import Caller, Job
@@ -40,8 +41,8 @@ def call_cohort(
     """`classify` takes a FASTA and a folder, and gives the classification table. `parameters` go into the report."""
     found = _find_samples(sheet, problems := Problems())
     samples = [(sample["bam"], sample["id"] or "", parse_ploidy(sample["ploidy"])) for sample in found]
-    inputs = (sheet, *job.inputs, *(path for sample in found for path in sample["bam"]))
-    with scratch(outdir) as work, staged(outdir, inputs) as folder:
+    inputs = (sheet, job.model, *job.inputs, *(path for sample in found for path in sample["bam"]))
+    with scratch(outdir) as work, run_results(outdir, inputs) as folder:
         caller = Caller(job, found, work, problems)
         own, sites = [work / str(number) for number in range(len(samples))], new_folder(work / "sites")
         for (lanes, name, ploidy), place in zip(samples, own, strict=True):
