@@ -5,8 +5,7 @@ The piece is the anchor's clipped end or its discordant mate. `side` says where 
 
 import numpy as np
 
-from saltus.evidence.scan import SHORTEST_CLIP
-from saltus.evidence.store import HARD_LEFT, HARD_RIGHT, SPLIT, Summary
+from saltus.evidence.store import HARD_LEFT, HARD_RIGHT, SHORTEST_CLIP, SPLIT, Summary
 from saltus.formats import bam
 from saltus.table import Array, Table, pick
 

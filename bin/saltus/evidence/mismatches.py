@@ -1,33 +1,66 @@
-"""TranSurVeyor's SNV-aware mismatch filter: a mismatch that other reads share is a variant, not an error."""
+"""Reads' bases against the reference's."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from saltus.evidence.genome import Genome
 from saltus.formats import bam
-from saltus.table import Array, Groups, Table, expand
+from saltus.table import Array, Columns, Groups, Table, expand
 
 MOST_COMPARED = 100  # reads at one position; a deeper pile is sampled evenly
 IS_MATCH = np.isin(np.arange(16), [0, 7, 8])
 CONSUMES_READ = np.isin(np.arange(16), [0, 1, 4, 7, 8])
 
 
+@dataclass(frozen=True)
+class Blocks(Columns):
+    """Stretches of reads that are aligned without a gap, in the order of the reads."""
+
+    read: Array  # a place in the batch's usable rows
+    offset: Array  # on the read
+    place: Array  # on the axis
+    length: Array
+
+    def bases(self, genome: Genome) -> tuple[Array, Array, Array]:
+        """For each aligned base: its block, its offset on the read, and the reference's base."""
+        expected = np.frombuffer(b"".join(genome.fetch(self.place, self.place + self.length)), np.uint8)
+        return *expand(self.offset, self.offset + self.length), expected
+
+
+def aligned_blocks(cigars: Table, core: Table) -> Blocks:
+    """`cigars` has the operations of the reads in `core`, with their `place` on the axis."""
+    step = cigars.length * CONSUMES_READ[cigars.operation]
+    before = np.cumsum(step) - step
+    offset = before - before[np.arange(len(cigars)) - cigars.rank]
+    has_bases = (core.length > 0) & (core.flag & bam.UNMAPPED == 0)
+    kept = np.flatnonzero(IS_MATCH[cigars.operation] & has_bases[cigars.read])
+    return Blocks(cigars.read, offset, cigars.place, cigars.length)[kept]
+
+
+def spell_out_matches(records: bam.Records, rows: Array, blocks: Blocks, genome: Genome) -> bam.Records:
+    """The records with the reference's base for each `=`, which `samtools calmd -e` writes for all that match."""
+    # An aligner starts a block at a match, so that is where to look.
+    if (records.codes_at(rows[blocks.read], blocks.offset) != bam.AS_REFERENCE).all():
+        return records
+    block, offset, expected = blocks.bases(genome)
+    row = rows[blocks.read][block]
+    same = records.codes_at(row, offset) == bam.AS_REFERENCE
+    return records.filled_in(row[same], offset[same], expected[same])
+
+
 def count_errors(
-    records: bam.Records, rows: Array, cigars: Table, suspects: Array, genome: Genome, agreement: float
+    records: bam.Records, rows: Array, blocks: Blocks, suspects: Array, genome: Genome, agreement: float
 ) -> Array:
     """For each suspect, its mismatches that less than `agreement` of the reads at their position share.
 
-    `cigars` has the operations of `rows` with their `place` on the axis; `suspects` are places in `rows`.
+    This is TranSurVeyor's SNV-aware filter: a mismatch that other reads share is a variant, not an error.
+    `suspects` are places in `rows`.
     """
     is_suspect = np.zeros(len(rows), bool)
     is_suspect[suspects] = True
-    step = cigars.length * CONSUMES_READ[cigars.operation]
-    before = np.cumsum(step) - step
-    blocks = cigars.assign(offset=before - before[np.arange(len(cigars)) - cigars.rank])
-    blocks = blocks[IS_MATCH[cigars.operation] & (records.core.length[rows] > 0)[cigars.read]]
-
     own = blocks[is_suspect[blocks.read]]
-    expected = np.frombuffer(b"".join(genome.fetch(own.place, own.place + own.length)), np.uint8)
-    block, offset = expand(own.offset, own.offset + own.length)
+    block, offset, expected = own.bases(genome)
     bases = records.bases_at(rows[own.read][block], offset)
     differs = np.flatnonzero(bases != expected)
     block, bases = block[differs], bases[differs]
@@ -37,7 +70,7 @@ def count_errors(
     return np.bincount(own.read[block], shares[which] < agreement, len(rows))[suspects]
 
 
-def _shares(records: bam.Records, rows: Array, blocks: Table, places: Array, bases: Array) -> Array:
+def _shares(records: bam.Records, rows: Array, blocks: Blocks, places: Array, bases: Array) -> Array:
     first = np.searchsorted(blocks.place, places - int(blocks.length.max(initial=0)), "right")
     count = np.searchsorted(blocks.place, places, "right") - first
     variant, rank = expand(np.zeros_like(count), np.minimum(count, MOST_COMPARED))

@@ -2,9 +2,9 @@
 
 reads.parquet    the footprint of every usable alignment, in coordinate order
 indels.parquet   their insertions and deletions
-signals.parquet  the clipped, split and discordant reads, each with its BAM record
+signals.parquet  the clipped, split and discordant reads, and a few more long pairs, each with its BAM record
 links.parquet    the links that the signals make, in the order of their junctions
-depth.parquet    aligned bases in each bin of the axis, and the Summary
+depth.parquet    aligned bases in each bin of the axis, the Summary, and the read groups' longest inserts
 
 The first three have one row group for each batch of the scan.
 """
@@ -19,14 +19,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from saltus.evidence.axis import Axis
-from saltus.formats.bam import PADDING, Records
+from saltus.evidence.sizes import InsertLimits
+from saltus.formats.bam import PADDING, PAIRED, Records
 from saltus.formats.parquet import from_arrow, read_table, to_arrow, write_table
 from saltus.table import Array, Table
 
 DEPTH_BIN = 200
+SHORTEST_CLIP = 8
 LINKS_PER_GROUP = 4096
 # Facts about a read that the SAM flag lacks, kept in its spare bits.
 SPLIT, MATE_ELSEWHERE, HARD_LEFT, HARD_RIGHT = (1 << bit for bit in range(12, 16))
+_JUDGED = ["flag", "tlen", "group", "misoriented", "clip_left", "clip_right"]  # these make a read a signal
 _QUICK: dict[str, Any] = {"compression": "lz4", "use_dictionary": False, "write_statistics": False}
 
 
@@ -61,10 +64,25 @@ class EvidenceWriter:
             self._writers[part] = pq.ParquetWriter(path, table.schema, column_encoding=encoding, **_QUICK)
         self._writers[part].write_table(table, row_group_size=max(len(table), 1))
 
-    def finish(self, summary: Summary, aligned_bases: Array) -> None:
+    def close(self) -> None:
         for writer in self._writers.values():
             writer.close()
-        write_table(self.folder / "depth.parquet", Table(aligned_bases=aligned_bases), {"summary": asdict(summary)})
+
+    def count_discordant(self, limits: InsertLimits) -> int:
+        """Once it is closed."""
+        with pq.ParquetFile(self.folder / "signals.parquet") as file:
+            return int(_is_discordant(from_arrow(file.read(_JUDGED, use_threads=False)), limits).sum())
+
+
+def write_summary(folder: Path, summary: Summary, limits: InsertLimits, aligned_bases: Array) -> None:
+    about = {"summary": asdict(summary), "longest_inserts": list(limits.by_group.items())}
+    write_table(folder / "depth.parquet", Table(aligned_bases=aligned_bases), about)
+
+
+def _is_discordant(signals: Table, limits: InsertLimits) -> Array:
+    """It is judged on reading, since the insert sizes are known only when the scan has ended."""
+    too_long = (signals.flag & PAIRED > 0) & (np.abs(signals.tlen) > limits.of(signals.group))
+    return signals.misoriented | too_long
 
 
 def write_links(folder: Path, links: Table) -> None:
@@ -76,6 +94,7 @@ class Evidence:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._depth, about = read_table(folder / "depth.parquet")
+        self._limits = InsertLimits(about["summary"]["longest_insert"], dict(about["longest_inserts"]))
         self.summary = Summary(**about["summary"])
         self.axis = Axis(self.summary.contigs)
         self._metadata = {path.stem: pq.read_metadata(path) for path in folder.glob("*.parquet")}
@@ -94,15 +113,18 @@ class Evidence:
         return reads.assign(read=ids, end=reads.start + reads.span), from_arrow(self._read("indels", batches))
 
     def signals(self, columns: list[str] | None = None) -> Table:
-        """Without their records, which `records` gives by `batch` and `row`."""
+        """With whether each is `discordant`. Without their records, which `records` gives by `batch` and `row`."""
         metadata = self._metadata["signals"]
         batches = list(range(metadata.num_row_groups))
         columns = columns or [name for name in metadata.schema.names if name != "record"]
         counts = [metadata.row_group(batch).num_rows for batch in batches]
-        return from_arrow(self._read("signals", batches, columns)).assign(
+        signals = from_arrow(self._read("signals", batches, list(dict.fromkeys(columns + _JUDGED))))
+        signals = signals.assign(
+            discordant=_is_discordant(signals, self._limits),
             batch=np.repeat(batches, counts).astype(np.int32),
             row=np.concatenate([np.arange(count, dtype=np.int32) for count in counts]),
         )
+        return signals[signals.discordant | (np.maximum(signals.clip_left, signals.clip_right) >= SHORTEST_CLIP)]
 
     def records(self, batch: int) -> Records:
         column = self._read("signals", [batch], ["record"])["record"].combine_chunks()

@@ -15,6 +15,9 @@ SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = (1 << bit for bit in range(8, 12))
 INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 1, 2, 4, 5
 CONSUMES_REFERENCE = np.isin(np.arange(16), [0, 2, 3, 7, 8])
 BASE_CODES = np.frombuffer(b"NACNGNNNTNNNNNNN", np.uint8)
+AS_REFERENCE = 0  # the code of `=`
+CODE_OF_BASE = np.full(256, 15, np.uint8)
+CODE_OF_BASE[list(b"ACGT")] = [1, 2, 4, 8]
 HEX_BASES = bytes.maketrans(b"0123456789abcdef", BASE_CODES.tobytes())
 
 CORE = np.dtype(
@@ -89,9 +92,20 @@ class Records:
     def qualities_at(self, rows: Array, offsets: Array) -> Array:
         return self.bytes[self._qualities[rows] + offsets]
 
-    def bases_at(self, rows: Array, offsets: Array) -> Array:
+    def codes_at(self, rows: Array, offsets: Array) -> Array:
         pair = self.bytes[self._bases[rows] + (offsets >> 1)]
-        return BASE_CODES[np.where(offsets & 1, pair & 15, pair >> 4)]
+        return np.where(offsets & 1, pair & 15, pair >> 4)
+
+    def bases_at(self, rows: Array, offsets: Array) -> Array:
+        return BASE_CODES[self.codes_at(rows, offsets)]
+
+    def filled_in(self, rows: Array, offsets: Array, bases: Array) -> "Records":
+        """A copy with `bases` where the records have `=`."""
+        text, at, codes = self.bytes.copy(), self._bases[rows] + (offsets >> 1), CODE_OF_BASE[bases]
+        is_low = offsets & 1 > 0
+        text[at[is_low]] |= codes[is_low]
+        text[at[~is_low]] |= codes[~is_low] << 4
+        return Records(text.tobytes(), self.offsets)
 
     def find_tag(self, tag: bytes, rows: Array) -> Array:
         """The offset of each row's tag, or -1. All rows step through their tags together."""
