@@ -9,6 +9,7 @@ from saltus.evidence.genome import Genome
 from saltus.evidence.mismatches import aligned_blocks, count_errors, spell_out_matches
 from saltus.evidence.sizes import InsertLimits, SampledReads, Sampler, faces_mate
 from saltus.evidence.store import HARD_LEFT, HARD_RIGHT, MATE_ELSEWHERE, SHORTEST_CLIP, SPLIT
+from saltus.evidence.unfit import compare_bases
 from saltus.formats import bam
 from saltus.settings import FreeSettings
 from saltus.table import Array, Table
@@ -21,6 +22,7 @@ class Batch(NamedTuple):
     records: pa.Array  # of the signals
     counts: dict[str, int]
     sampled: SampledReads
+    compared: dict[str, int]  # counts of bases
 
     def only(self, kept: Array) -> "Batch":
         number = np.cumsum(kept) - 1
@@ -41,7 +43,7 @@ def usable_records(records: bam.Records) -> tuple[Array, Table]:
 
 
 def decode(
-    records: bam.Records, genome: Genome, sampler: Sampler, limits: InsertLimits, free: FreeSettings | None
+    records: bam.Records, path: str, genome: Genome, sampler: Sampler, limits: InsertLimits, free: FreeSettings | None
 ) -> Batch:
     """The signals include every pair that is longer than `limits`. The mismatch filter runs only for `free`."""
     axis = genome.axis
@@ -55,6 +57,7 @@ def decode(
     core = core.assign(tlen=_template_lengths(core, span))
     blocks = aligned_blocks(cigars.assign(place=start[cigars.read] + offset), core)
     records = spell_out_matches(records, rows, blocks, genome)
+    compared = compare_bases(records, rows, blocks, genome, path)
 
     flag = core.flag.copy()
     flag[(core.flag & (bam.PAIRED | bam.MATE_UNMAPPED) == bam.PAIRED) & (core.contig != core.mate_contig)] |= (
@@ -109,7 +112,7 @@ def decode(
     kinds = {"paired": bam.PAIRED, "unmapped": bam.UNMAPPED, "duplicates": bam.DUPLICATE}
     counts = {name: int(np.count_nonzero(records.core.flag & bit)) for name, bit in kinds.items()}
     counts |= {"records": len(records.core), "clipped": len(candidates)}
-    return Batch(reads, indels, signals, whole, counts, sampler.offer(records, rows, core, start))
+    return Batch(reads, indels, signals, whole, counts, sampler.offer(records, rows, core, start), compared)
 
 
 def _template_lengths(core: Table, span: Array) -> Array:

@@ -19,6 +19,19 @@ class Genome:
         self._offsets = np.array([self._extents[name][0] for name in axis.names])
         self._bytes = np.asarray(np.memmap(reference, np.uint8, "r"))
 
+    @property
+    def name(self) -> str:
+        """For messages: the user's file, where the prepared copy has a note of it."""
+        note = Path(f"{self.path}.source")
+        return note.read_text(encoding="utf-8") if note.exists() else "The reference"
+
+    def places_of_offsets(self, offsets: Array) -> Array:
+        """Where these bytes of the file lie on the axis, or -1."""
+        order = np.argsort(self._offsets)
+        contig = order[np.searchsorted(self._offsets[order], offsets, "right") - 1]
+        position = offsets - self._offsets[contig]
+        return np.where((position >= 0) & (position < self.axis.lengths[contig]), self.axis.place(contig, position), -1)
+
     def bases(self, contig: str, start: int, end: int) -> bytes:
         """One stretch of any contig of the reference, with N where it overhangs."""
         offset, length = self._extents[contig]

@@ -20,6 +20,7 @@ from saltus.evidence.decode import Batch, decode, usable_records
 from saltus.evidence.genome import Genome
 from saltus.evidence.sizes import InsertLimits, Measured, Sampler, measure_sizes
 from saltus.evidence.store import DEPTH_BIN, EvidenceWriter, Summary, write_summary
+from saltus.evidence.unfit import check_bases, check_pairs
 from saltus.formats import bam
 from saltus.formats.alignments import SortedAlignments
 from saltus.formats.batches import Batches
@@ -32,6 +33,7 @@ NO_READS = "{} holds no aligned reads. Check the alignment step that made it."
 MOST_READS = 20_000  # that start in one bin of DEPTH_BIN bases, which is 15,000x; later ones are skipped
 OPENING_READS = 50_000  # from which insert sizes are first guessed
 MOST_SPARE = 0.05  # of the pairs, that may be kept as signals though they are concordant
+LEAST_JUDGED = 1_000_000  # bases of the genome
 WHOLE_GENOME_DEPTH = 2.5  # of the median bin; the bins between an exome's targets have less
 PILE_DEPTH = 10  # times the median bin's
 
@@ -51,20 +53,26 @@ def scan(
     free: FreeSettings | None,
 ) -> None:
     """Write the evidence of one sample's BAM or CRAM files into `folder`. The mismatch filter runs only for `free`."""
-    sample, contigs, read_groups = check_lanes(lanes, reference, sample)
+    sample, contigs, read_groups, mixed_files = check_lanes(lanes, reference, sample)
     genome, alignments = Genome(reference, Axis(contigs)), SortedAlignments(lanes, reference, workdir, threads)
+    names = " with ".join(map(str, lanes))
     limits, guessed_from = None, OPENING_READS
     while True:
         try:
             with alignments.stream() as stream, closing(EvidenceWriter(folder)) as writer:
-                done = _Pass(lanes[0], genome, writer)
+                done = _Pass(names, [group["ID"] for group in read_groups], genome, writer)
                 done.run(Batches(stream, lanes[0], threads), limits, guessed_from, free)
             measured = done.measure(is_whole=True)
             break
         except _WrongGuessError as better:
             limits, guessed_from = better.limits, better.reads
     if not done.aligned_bases.any():
-        raise InputError(NO_READS.format(lanes[0]))
+        raise InputError(NO_READS.format(names))
+    if 2 * len(done.capped_bins) > np.count_nonzero(done.aligned_bases):
+        raise InputError(
+            f"{names} has over {MOST_READS:,} reads in most stretches of {DEPTH_BIN} bases, which is more than Saltus "
+            "takes. Thin it with samtools view --subsample."
+        )
     summary = Summary(
         sample=sample,
         contigs=contigs,
@@ -73,6 +81,7 @@ def scan(
         batches=done.batches,
         counts={**done.counts, "discordant": writer.count_discordant(measured.concordant)},
         read_groups=read_groups,
+        mixed_files=mixed_files,
         **measured.sizes._asdict(),
     )
     write_summary(folder, summary, measured.concordant, done.aligned_bases)
@@ -83,12 +92,14 @@ class _Pass:
 
     limits: InsertLimits  # over which pairs are kept as signals
 
-    def __init__(self, path: Path, genome: Genome, writer: EvidenceWriter) -> None:
-        self.path, self.genome, self.writer = path, genome, writer
+    def __init__(self, path: str, group_names: list[str], genome: Genome, writer: EvidenceWriter) -> None:
+        self.path, self.group_names, self.genome, self.writer = path, group_names, genome, writer
         self.sampler = Sampler()
         self.aligned_bases = np.zeros(genome.axis.size // DEPTH_BIN + 1, np.int32)
         self.batches: list[tuple[int, int, int]] = []
         self.counts: Counter[str] = Counter()
+        self.compared: Counter[str] = Counter()
+        self.capped_bins: set[int] = set()
         self.reads_seen = self.mismatches = self.position = 0
 
     def run(self, source: Batches, limits: InsertLimits | None, guessed_from: int, free: FreeSettings | None) -> None:
@@ -97,11 +108,11 @@ class _Pass:
         if not opening:
             raise InputError(NO_READS.format(self.path))
         self.limits = limits or _guess_limits(opening, self.genome.axis)
-        work = partial(decode, genome=self.genome, sampler=self.sampler, limits=self.limits, free=free)
-        progress = Progress(f"Scanning {self.path.name}", "reads")
+        work = partial(decode, path=self.path, genome=self.genome, sampler=self.sampler, limits=self.limits, free=free)
+        progress = Progress(f"Scanning {source.path.name}", "reads")
         # The workers must end first: they hold the stream open.
         with closing(source.map(work)) as rest:
-            for batch in _capped(chain(map(work, opening), rest)):
+            for batch in _capped(chain(map(work, opening), rest), self.capped_bins):
                 self._store(batch)
                 progress.advance(len(batch.reads))
                 if self.reads_seen >= 2 * guessed_from:
@@ -109,8 +120,12 @@ class _Pass:
                     guessed_from = self.reads_seen
 
     def measure(self, is_whole: bool) -> Measured:
-        """Raises if the guess loses discordant pairs, or if it would keep many concordant ones in what is to come."""
+        """Refuses unfit reads. Starts again if the guess loses discordant pairs, or would keep many concordant ones."""
         reads = self.sampler.reads().typical()
+        # What is refused early must hold for more than a pile.
+        if is_whole or np.count_nonzero(self.aligned_bases) * DEPTH_BIN >= LEAST_JUDGED:
+            check_bases(self.compared, self.genome, self.path, is_whole)
+            check_pairs(reads, self.group_names, self.path)
         measured = measure_sizes(reads)
         pairs = reads[reads.insert > 0]
         groups = np.unique(reads.group)
@@ -132,6 +147,7 @@ class _Pass:
         signals = to_arrow(batch.signals.assign(read=batch.signals.read + self.reads_seen))
         self.writer.append("signals", signals.append_column("record", batch.records))
         self.counts.update(batch.counts)
+        self.compared.update(batch.compared)
         self.sampler.add(batch.sampled)
         ends = reads.start + reads.span
         self.batches.append(
@@ -154,7 +170,8 @@ def _guess_limits(opening: list[bam.Records], axis: Axis) -> InsertLimits:
     return measure_sizes(sampler.reads().typical()).cautious
 
 
-def _capped(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _capped(batches: Iterator[Batch], capped_bins: set[int]) -> Iterator[Batch]:
+    """Adds the bins that lose reads to `capped_bins`."""
     last_bin, seen = -1, 0
     for batch in batches:
         bins = batch.reads.start // DEPTH_BIN
@@ -163,7 +180,8 @@ def _capped(batches: Iterator[Batch]) -> Iterator[Batch]:
         earlier = np.where(bins[firsts] == last_bin, seen, 0)
         if len(bins):
             last_bin, seen = bins[-1], earlier[-1] + counts[-1]
-        if (earlier + counts > MOST_READS).any():
+        if (is_full := earlier + counts > MOST_READS).any():
+            capped_bins.update(bins[firsts[is_full]].tolist())
             batch = batch.only(np.arange(len(bins)) + (earlier - firsts).repeat(counts) < MOST_READS)
         yield batch
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,16 @@ LEAST_PAIRS, LEAST_GROUP_PAIRS = 10, 100
 SURE_MAPQ = 20  # mates inside a tandem repeat, such as a telomere, lie at any distance
 PILE_BIN, PILE = 500, 5  # a bin with five times the usual reads is of an organelle or a collapsed repeat
 OWN_LIBRARY = 0.15  # how far a read group's inserts must be from the sample's to be judged by themselves
+
+
+class Layout(IntEnum):
+    """Where a read's mate lies."""
+
+    alone = 0  # there is none, or none on its contig
+    facing = 1  # at the distance of an ordinary fragment, or both so near that they overlap
+    twins = 2
+    same_strand = 3
+    far = 4
 
 
 class Sizes(NamedTuple):
@@ -56,6 +67,7 @@ class SampledReads(Columns):
     group: Array  # the read group's hash
     mapq: Array
     insert: Array  # for the left read of a pair whose mates face each other, and otherwise 0
+    layout: Array
 
     def typical(self) -> "SampledReads":
         """Those outside piles, and of them the surely placed ones if there are enough."""
@@ -93,6 +105,7 @@ class Sampler:
             group=records.group_hashes(rows[chosen]),
             mapq=core.mapq,
             insert=np.maximum(core.tlen, 0) * faces_mate(core),
+            layout=_layouts(core),
         )
 
     def add(self, offered: SampledReads) -> None:
@@ -116,6 +129,19 @@ def faces_mate(core: Table) -> Array:
     forward = (flags == bam.PAIRED | bam.MATE_REVERSE) & (ahead > -40)
     reverse = (flags == bam.PAIRED | bam.REVERSE) & (ahead < 40)
     return (forward | reverse) & (core.contig == core.mate_contig)
+
+
+def _layouts(core: Table) -> Array:
+    distance = np.abs(core.mate_position - core.position)
+    same_strand = (core.flag & bam.REVERSE > 0) == (core.flag & bam.MATE_REVERSE > 0)
+    alone = (core.flag & (bam.PAIRED | bam.MATE_UNMAPPED) != bam.PAIRED) | (core.contig != core.mate_contig)
+    tests = {
+        Layout.alone: alone,
+        Layout.twins: same_strand & (distance == 0),
+        Layout.same_strand: same_strand & (distance < LONGEST_INSERT),
+        Layout.facing: (faces_mate(core) & (np.abs(core.tlen) <= LONGEST_INSERT)) | (distance < core.length),
+    }
+    return np.select(list(tests.values()), list(tests), Layout.far).astype(np.int8)
 
 
 def measure_sizes(reads: SampledReads) -> Measured:

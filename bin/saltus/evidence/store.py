@@ -5,11 +5,12 @@ indels.parquet   their insertions and deletions
 signals.parquet  the clipped, split and discordant reads, and a few more long pairs, each with its BAM record
 links.parquet    the links that the signals make, in the order of their junctions
 depth.parquet    aligned bases in each bin of the axis, the Summary, and the read groups' longest inserts
+remarks.txt      what makes the sample's calls weaker, a line each
 
 The first three have one row group for each batch of the scan.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ class Summary:
     batches: list[tuple[int, int, int]]  # first start, last end and number of reads
     counts: dict[str, int]  # of records by kind, for the report
     read_groups: list[dict[str, str]]
+    mixed_files: dict[str, list[str]] = field(default_factory=dict)  # those with several samples, and their names
+    remarks: list[str] = field(default_factory=list)
 
     def fragments_per_junction(self, depth: Any) -> Any:
         """How many fragments would reach across one junction at this depth."""
@@ -85,6 +88,10 @@ def _is_discordant(signals: Table, limits: InsertLimits) -> Array:
     return signals.misoriented | too_long
 
 
+def write_remarks(folder: Path, remarks: list[str]) -> None:
+    (folder / "remarks.txt").write_text("".join(f"{line}\n" for line in remarks), encoding="utf-8")
+
+
 def write_links(folder: Path, links: Table) -> None:
     options = _QUICK | {"write_statistics": ["junction"]}
     pq.write_table(to_arrow(links), folder / "links.parquet", row_group_size=LINKS_PER_GROUP, **options)
@@ -95,7 +102,8 @@ class Evidence:
         self.folder = folder
         self._depth, about = read_table(folder / "depth.parquet")
         self._limits = InsertLimits(about["summary"]["longest_insert"], dict(about["longest_inserts"]))
-        self.summary = Summary(**about["summary"])
+        remarks = path.read_text(encoding="utf-8").splitlines() if (path := folder / "remarks.txt").exists() else []
+        self.summary = Summary(**about["summary"] | {"remarks": remarks})
         self.axis = Axis(self.summary.contigs)
         self._metadata = {path.stem: pq.read_metadata(path) for path in folder.glob("*.parquet")}
         self._firsts, self._lasts, counts = np.array(self.summary.batches, np.int64).T

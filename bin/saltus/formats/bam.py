@@ -32,6 +32,22 @@ VALUE_SIZES = np.zeros(256, np.int64)
 VALUE_SIZES[list(b"AcCsSiIf")] = [1, 1, 1, 2, 2, 4, 4, 4]
 
 
+def _hash_texts(texts: Array, sizes: Array) -> Array:
+    """Each row of bytes is padded with zeros to a multiple of eight."""
+    hashes = np.zeros(len(texts), np.uint64)
+    for number, word in enumerate(texts.view("<u8").T):
+        mixed = (hashes ^ word) * np.uint64(0x9E3779B97F4A7C15)
+        hashes = np.where(8 * number < sizes, mixed ^ (mixed >> np.uint64(29)), hashes)
+    return hashes.view(np.int64)
+
+
+def text_hash(text: str) -> int:
+    """As `Records` hashes a name."""
+    size = len(text.encode()) + 1
+    padded = np.frombuffer(text.encode().ljust(size + -size % 8, b"\0"), np.uint8)
+    return int(_hash_texts(padded[None], np.array([size]))[0])
+
+
 class Records:
     """A batch of records in one buffer. `core` has their fixed fields."""
 
@@ -71,12 +87,7 @@ class Records:
 
     def _hashes(self, starts: Array, sizes: Array) -> Array:
         width = -(-int(sizes.max(initial=1)) // 8) * 8
-        texts = self._bytes_at(starts, width) * (np.arange(width) < sizes[:, None])
-        hashes = np.zeros(len(starts), np.uint64)
-        for number, word in enumerate(texts.view("<u8").T):
-            mixed = (hashes ^ word) * np.uint64(0x9E3779B97F4A7C15)
-            hashes = np.where(8 * number < sizes, mixed ^ (mixed >> np.uint64(29)), hashes)
-        return hashes.view(np.int64)
+        return _hash_texts(self._bytes_at(starts, width) * (np.arange(width) < sizes[:, None]), sizes)
 
     def whole(self, rows: Array) -> tuple[bytes, Array]:
         """The records end to end, and their bounds."""

@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 
 class Batches:
     def __init__(self, stream: BufferedReader, path: Path, threads: int) -> None:
-        self._path, self._threads = path, threads
+        self.path, self._threads = path, threads
         # Shared with the workers, since a pipe would cost as much as they save.
         self._room = memoryview(mmap.mmap(-1, most_pending(threads) * BLOCKS_AT_ONCE * LONGEST_BLOCK))
         self._chunks = self._read_chunks(stream)
@@ -80,7 +80,7 @@ class Batches:
             results, self._carried = _apply(function, self._carried + PADDING, start, {})
             return results
 
-        with reading(self._path, DAMAGED):
+        with reading(self.path, DAMAGED):
             for chunk, before, results, after in forked_map(work, self._chunks, workers):
                 seam = go_on(before)
                 if self._carried or self._in_header:

@@ -14,6 +14,7 @@ from saltus.report.parts import MOST_ROWS, Part, bars, records, section, table, 
 from saltus.table import Array, Table
 
 GENOME_BINS, NAMED_FAMILIES, CHARTED_FAMILIES = 150, 6, 30
+MOST_UNCALLED = 0.2  # of the sites, before the report remarks on it
 TSD_AXIS = "duplicated bases (30: or more), where both junctions are seen"
 Sample = dict[str, Any]
 
@@ -74,25 +75,8 @@ def _quality(sample: Sample) -> dict[str, float]:
 
 
 def _warnings(sample: Sample, sites: int) -> list[str]:
-    quality, counts = _quality(sample), sample["counts"]
-    depth, uncalled = quality["depth"], sample["uncalled"]
-    unmapped, duplicates, discordant, mismatches = (
-        quality[f"{name}_%"] for name in ("unmapped", "duplicates", "discordant", "mismatches")
-    )
-    paired = counts["paired"] > counts["records"] / 2
-    overlapping = paired and sample["insert_size"] < 1.3 * sample["read_length"]
-    checks = [
-        (depth < 8, f"The depth is {depth}x. Under 8x, many heterozygous insertions are missed."),
-        (not paired, "The reads are single-end. Only clipped reads show insertions, so fewer are found."),
-        (overlapping, "The mates overlap. Few pairs reach into an insertion, so fewer are found."),
-        (unmapped > 20, f"{unmapped}% of the reads are unmapped. Check for contamination."),
-        (not counts["duplicates"], "No read is marked as a duplicate. If the library is not PCR-free, mark them."),
-        (duplicates > 30, f"{duplicates}% of the reads are duplicates. The library is of low complexity."),
-        (discordant > 15, f"{discordant}% of the reads are discordant. Chimeras can make false calls."),
-        (mismatches > 3, f"{mismatches}% of the bases differ from the reference. Check the species."),
-        (uncalled > 0.2 * sites, f"{uncalled:,} of {sites:,} sites have no reads, and no genotype."),
-    ]
-    return [line for applies, line in checks if applies]
+    uncalled = [f"{sample['uncalled']:,} of {sites:,} sites have no reads, and no genotype."]
+    return [*sample.get("remarks", []), *(uncalled if sample["uncalled"] > MOST_UNCALLED * sites else [])]
 
 
 def _along_genome(kinds: dict[str, Table], contigs: dict[str, int]) -> Part:
