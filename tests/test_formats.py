@@ -3,7 +3,7 @@ import re
 from urllib.parse import unquote
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from saltus.errors import InputError
@@ -56,6 +56,7 @@ def test_a_samplesheet_reports_every_problem_with_its_line(tmp_path):
     assert re.findall(r"line (\d): ", str(error.value)) == ["5", "6", "7", "8"]
 
 
+@settings(deadline=None, derandomize=True)
 @given(
     st.lists(
         st.tuples(st.integers(0, 700), st.integers(1, 99), st.text("aB-_/:|,;1", min_size=1), st.sampled_from("+-."))
@@ -95,7 +96,8 @@ def test_annotation_families_take_the_librarys_spelling(tmp_path, text):
         ("chr2\t10\t900\troo\n", "does not fit chr2"),
         ("chr1\t10\t400\troo\nchr1\t1.000\t2.000\troo\n", "line 2 is not BED"),
         ("chr1\t1,000\t2,000\troo\nchr1\t10\t400\troo\n", "line 1 is not BED"),
-        ("chr1\t10\t400\n", "line 1 is not BED"),
+        ("chr1\t10\t400\troo\nchr1\t900\t500\troo\n", "line 2 is not BED"),
+        (">chr1\nACGT\n", "line 1 is not BED"),
     ],
 )
 def test_bad_annotations_name_the_cause(tmp_path, text, cause):

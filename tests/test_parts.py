@@ -50,19 +50,20 @@ def test_an_annotation_pairs_the_parts_and_its_rows_take_the_elements_names(tmp_
     library = {"TE_1_LTR#LTR/Copia": LTR, "TE_2_INT#LTR/Copia": INSIDE, "TE_3_INT#LTR/Copia": OTHER_INSIDE}
     first = [(1000, 1350, "TE_1_LTR", "-"), (1350, 4350, "TE_2_INT", "-"), (4350, 4700, "TE_1_LTR", "-")]
     second = [(6000, 6350, "TE_1_LTR", "+"), (6350, 8850, "TE_3_INT", "+"), (8850, 9200, "TE_1_LTR", "+")]
-    joined, copies = prepared(tmp_path, library, dna(10_000), first + second)
+    genome = dna(1000) + reverse_complement(ELEMENT) + dna(1300) + LTR + OTHER_INSIDE + LTR + dna(800)
+    joined, copies = prepared(tmp_path, library, genome, first + second)
     assert joined == {"TE_2": ELEMENT, "TE_3": LTR + OTHER_INSIDE + LTR}
     assert [copy[2] for copy in copies] == ["TE_2"] * 3 + ["TE_3"] * 3
 
 
-def test_an_annotation_by_other_names_stays_and_the_genome_pairs_the_parts(tmp_path):
-    rows = [(2000, 5700, "Ty9", "+")]
-    assert prepared(tmp_path, UNRELATED_NAMES, dna(2000) + ELEMENT + dna(2000), rows) == ({"family-8": ELEMENT}, rows)
+def test_an_annotation_by_other_names_keeps_its_places_and_the_genome_pairs_the_parts(tmp_path):
+    found = prepared(tmp_path, UNRELATED_NAMES, dna(2000) + ELEMENT + dna(2000), [(2003, 5690, "Ty9", "+")])
+    assert found == ({"family-8": ELEMENT}, [(2003, 5690, "family-8", "+")])
 
 
 def test_whole_elements_need_no_scan_whatever_the_annotation_names(tmp_path, no_scan):
     library = {"a#LTR/Copia": ELEMENT, "b#LTR/Copia": LTR + OTHER_INSIDE + LTR}
-    assert list(prepared(tmp_path, library, dna(5000), [(100, 900, "Ty9", "+")])[0]) == ["a", "b"]
+    assert list(prepared(tmp_path, library, dna(100) + ELEMENT, [(100, 3800, "Ty9", "+")])[0]) == ["a", "b"]
 
 
 def test_a_host_around_a_nested_element_is_not_its_ltr(tmp_path):
@@ -96,7 +97,8 @@ def test_overlapping_entries_become_one_element_for_each_last_part(tmp_path, mid
 def test_an_annotation_may_name_a_part_of_a_line_or_its_stem(tmp_path, no_scan):
     library = {"La_5end": LINE[:2150], "Lp_orf2": LINE[2000:5300], "La_3end": LINE[5150:]}
     rows = [(100, 900, "La_5end", "+"), (2000, 2900, "Lp", "-"), (4000, 4500, "La", "+")]
-    assert {copy[2] for copy in prepared(tmp_path, library, dna(5000), rows)[1]} == {"La"}
+    genome = dna(100) + LINE[:800] + dna(1100) + reverse_complement(LINE[3000:3900]) + dna(1100) + LINE[5500:]
+    assert {copy[2] for copy in prepared(tmp_path, library, genome, rows)[1]} == {"La"}
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from saltus.formats.labels import name_and_label, plain_label
 from saltus.formats.text import read_records
 from saltus.table import Array
 
@@ -48,7 +49,7 @@ class Taxonomy:
 
     def parse_label(self, label: str) -> str | None:
         """The path for a label in any known style. Names that the taxonomy lacks make the user's own classes."""
-        fields = ["_".join(field.split()) for field in re.split(r"[/|:]", label) if field.strip()]
+        fields = ["_".join(field.split()) for field in re.split(r"[/|:]", plain_label(label)) if field.strip()]
         if not fields or fields[0].lower() in ("unknown", "unclassified", "na"):
             return None
         if fields[0] in ("ClassI", "ClassII", "NonTE") and fields[-1].lower() not in self._named:
@@ -57,8 +58,8 @@ class Taxonomy:
 
     def parse_header(self, header: str) -> str | None:
         """name#Order/Superfamily, or a Wicker code that starts the name and may be followed by a lineage."""
-        name, marked, label = header.partition("#")
-        if marked:
+        name, label = name_and_label(header)
+        if label or "#" in header:
             return self.parse_label(label)
         code, *rest = re.split(r"[-_]", name)
         return self._resolve([code, *rest[:1]]) if re.fullmatch(r"(R[LISYPX]|D[THMYX])[A-Z]", code) else None

@@ -1,4 +1,4 @@
-"""Each family's superfamily, from the library's labels and from the classifier."""
+"""Each family's superfamily, from the labels of the library and the annotation, and from the classifier."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from saltus.classify.limits import DEFAULT_THRESHOLD
 from saltus.classify.taxonomy import SUPERFAMILY, UNKNOWN, Taxonomy, cut
+from saltus.formats.labels import is_unknown
 from saltus.formats.library import Entry
 from saltus.formats.text import read_lines
 from saltus.variant import Call, Structure
@@ -42,7 +43,19 @@ def name_sites(
         labelled = [entry for entry in labelled if entry.name in kept]
         dropped = paths.keys() - kept
         sites = [_without_family(site) if site.allele.family in dropped else site for site in sites]
-    return [replace(site, superfamily=paths.get(site.allele.family) or site.superfamily) for site in sites], labelled
+    own = {label: _te_path(label, taxonomy) for label in {site.superfamily for site in sites}}
+    named = [replace(site, superfamily=paths.get(site.allele.family) or own[site.superfamily]) for site in sites]
+    return named, labelled
+
+
+def with_annotated_classes(sites: list[Call], classes: dict[str, str]) -> list[Call]:
+    """Each site with the annotation's label for its family, for `name_sites` to read where the library has none."""
+    return [replace(site, superfamily=classes.get(site.allele.family, site.superfamily)) for site in sites]
+
+
+def _te_path(label: str, taxonomy: Taxonomy) -> str:
+    """A path, as given sites have it, stays as it is."""
+    return label if cut(label, 1) in ("ClassI", "ClassII") else taxonomy.parse_label(label) or ""
 
 
 def _is_doubtful(path: str, probability: float, insertions: int) -> bool:
@@ -60,5 +73,4 @@ def _without_family(site: Call) -> Call:
 
 
 def is_unclassified(entry: Entry) -> bool:
-    """Also EDTA's LTR/unknown."""
-    return UNKNOWN.lower() in (entry.label or UNKNOWN).lower()
+    return is_unknown(entry.label)

@@ -1,4 +1,4 @@
-"""Reference genomes and TE libraries."""
+"""Genomes and other FASTA files."""
 
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -9,6 +9,7 @@ from saltus.dna import NORMALIZE
 from saltus.errors import InputError, reading
 
 NUCLEOTIDE_CODES = b"ACGTUNRYKMSWBDHVX-.*acgtunrykmswbdhvx"
+MOST_OTHER_LETTERS = 0.05  # a protein has about a third
 
 
 def read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -16,9 +17,15 @@ def read_fasta(path: Path) -> Iterator[tuple[str, bytes]]:
     with reading(path, "Give a complete FASTA file, plain or gzipped."), pysam.FastxFile(str(path)) as records:
         for record in records:
             sequence = (record.sequence or "").encode().translate(None, b" \t\r")
-            if record.quality or len(sequence.translate(None, NUCLEOTIDE_CODES)) > 0.05 * len(sequence):
-                raise InputError(f"{path}: {record.name} is not a DNA FASTA record. Give nucleotide sequences.")
+            if record.quality:
+                raise InputError(f"{path}: {record.name} is not a DNA FASTA record, but FASTQ. Give FASTA.")
+            check_dna(path, record.name or "", sequence)
             yield record.name or "", sequence
+
+
+def check_dna(path: Path, name: str, sequence: bytes) -> None:
+    if len(sequence.translate(None, NUCLEOTIDE_CODES)) > MOST_OTHER_LETTERS * len(sequence):
+        raise InputError(f"{path}: {name} is not a DNA record. Give nucleotide sequences.")
 
 
 def write_fasta(path: Path, records: Iterable[tuple[str, bytes]]) -> None:

@@ -3,13 +3,16 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from saltus.dna import NORMALIZE, reverse_complement
+from saltus.dna import reverse_complement
 from saltus.errors import InputError
-from saltus.formats.fasta import family_name, read_fasta, write_fasta
+from saltus.formats.consensuses import Record, read_consensuses
+from saltus.formats.fasta import write_fasta
+from saltus.formats.labels import is_te
+from saltus.formats.namesakes import family_names
 from saltus.formats.parts import pair_parts
 
-_NOT_TES = ("satellite", "simple_repeat", "low_complexity", "centro", "telomere", "subtelomere", "tandem", "artefact")
-_RNA_GENES = ("rrna", "trna", "snrna", "scrna", "srprna", "rna", "rdna")
+LONGEST_TE = 1_000_000  # the Starships of fungi reach 700 kb
+LONGEST_USUAL_TE = 50_000  # a file whose bases are mostly in longer entries with no label is an assembly
 LONGEST_LTR = 7000  # Ogre's reach 6.5 kb
 
 
@@ -29,17 +32,13 @@ class Entry(NamedTuple):
     parts: tuple[Part, ...] = ()
 
 
-def is_te(label: str) -> bool:
-    kind = label.lower().partition("/")[0]
-    return not kind.startswith(_NOT_TES) and kind not in _RNA_GENES
-
-
 def read_joined(path: Path) -> list[Entry]:
-    """An element that comes in parts is joined as LTR, internal part, LTR."""
-    entries = [
-        Entry(family_name(header), text.translate(NORMALIZE, b"-.*"), header.partition("#")[2])
-        for header, text in read_fasta(path)
-    ]
+    """Every record, with the parts of an element joined."""
+    return _join_parts([Entry(*record[:3]) for record in read_consensuses(path)])
+
+
+def _join_parts(entries: list[Entry]) -> list[Entry]:
+    """An element whose parts' names pair them is joined as LTR, internal part, LTR."""
     by_name = {entry.name: entry for entry in entries}
     # Dfam has some insides twice, as HERV17 and HERV17-int, which by name are an LTR and its inside.
     pairs = {name: pair for name, pair in pair_parts(by_name).items() if len(by_name[pair[0]].sequence) <= LONGEST_LTR}
@@ -60,11 +59,28 @@ def between_ltrs(inside: Entry, ltr: Entry, reverse_ltr: bool = False) -> Entry:
 
 
 def read_tes(path: Path) -> list[Entry]:
-    """Without satellites and RNA genes. Entries that share a name are one family."""
-    entries = [entry for entry in read_joined(path) if entry.sequence.strip(b"N") and is_te(entry.label)]
-    if not entries:
-        raise InputError(f"{path} holds no TE sequence. Give a FASTA file of TE consensus sequences.")
-    return entries
+    """Without satellites and genes. Entries that share a name are one family."""
+    records = []
+    for record in read_consensuses(path):
+        if record.sequence.strip(b"N") and is_te(record.label):
+            if len(record.sequence) > LONGEST_TE:
+                raise _is_a_genome(path, record)
+            records.append(record)
+    if not records:
+        raise InputError(f"{path} holds no TE sequence. Give TE consensus sequences as FASTA, EMBL or GenBank.")
+    contigs = [record for record in records if len(record.sequence) > LONGEST_USUAL_TE and not record.label]
+    if sum(len(record.sequence) for record in contigs) > sum(len(record.sequence) for record in records) / 2:
+        raise _is_a_genome(path, contigs[0])
+    names = family_names(records)
+    return _join_parts([Entry(name, own.sequence, own.label) for name, own in zip(names, records, strict=True)])
+
+
+def _is_a_genome(path: Path, record: Record) -> InputError:
+    return InputError(
+        f"{path} looks like a genome, not a TE library: {record.name} has {len(record.sequence):,} bases. Give TE "
+        f"consensus sequences, or no library. An element of {LONGEST_USUAL_TE:,} to {LONGEST_TE:,} bases needs a "
+        "label, as in name#DNA/Starship."
+    )
 
 
 def read_library(path: Path) -> list[tuple[str, bytes]]:

@@ -12,6 +12,8 @@ from xopen import xopen
 from saltus.errors import InputError, reading
 
 SEPARATORS = "\t,;| "
+NUMBER = r"\d+(\.\d+)?([eE][-+]?\d{1,2})?"
+THOUSANDS = r"[1-9]\d{0,2}\.\d{3}"
 
 
 def read_lines(path: Path) -> list[str]:
@@ -29,7 +31,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def number(cell: str) -> float | None:
     """Also as R (1e+05) and pandas (100000.0) write it. 1.000 could be one or a thousand, so it is neither."""
-    return float(cell) if re.fullmatch(r"(?![1-9]\d{0,2}\.\d{3}$)\d+(\.\d+)?([eE][-+]?\d{1,2})?", cell) else None
+    return float(cell) if re.fullmatch(f"(?!{THOUSANDS}$){NUMBER}", cell) else None
 
 
 def span(start: str, end: str) -> tuple[int, int] | None:

@@ -1,5 +1,6 @@
 """The reference folder: the genome, library and annotation, in the one form that later steps read."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -44,12 +45,18 @@ class Reference:
             rows = (line[:-1].split("\t") for line in lines)
             return [Copy(row[0], int(row[1]), int(row[2]), row[3], row[5]) for row in rows]
 
+    @cached_property
+    def classes(self) -> dict[str, str]:
+        """The labels that the annotation has for its families, which the library may lack."""
+        return json.loads(path.read_text()) if (path := self.folder / "classes.json").exists() else {}
+
     def fetch(self, contig: str, start: int, end: int) -> bytes:
         return self._fasta.fetch(contig, start, end).upper().encode()
 
     def annotate(self, library: list[Entry], annotation: Path | None, threads: int) -> None:
         """Complete a folder that has its genome. Entries that are parts of an element are joined."""
         with scratch(self.folder.parent) as work:
-            elements, copies = elements_and_copies(self.genome, library, annotation, threads, work)
+            elements, copies, classes = elements_and_copies(self.genome, library, annotation, threads, work)
         write_library(self.folder / "library.fa", elements)
         write_annotation(self.folder / "tes.bed", copies)
+        (self.folder / "classes.json").write_text(json.dumps(classes, indent=1, sort_keys=True) + "\n")

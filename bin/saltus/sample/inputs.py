@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import TypedDict
 
 from saltus.align.aligner import check_index, is_paired
+from saltus.dna import NORMALIZE
 from saltus.errors import InputError, Problems
 from saltus.evidence.check import check_lanes
-from saltus.formats.annotation import read_annotation
+from saltus.formats.annotation import check_annotation
 from saltus.formats.fasta import missing_contig, prepare_reference, read_fasta
-from saltus.formats.library import read_tes
+from saltus.formats.library import Entry, read_tes
 from saltus.formats.ploidy import parse_ploidy
 from saltus.formats.sites import read_sites
 from saltus.formats.truth import read_truth
@@ -29,9 +30,10 @@ def check_inputs(
     shared: dict[str, Path | None], samples: list[SampleFiles], reference: Reference, problems: Problems
 ) -> None:
     """`shared` has the genome, and any library, annotation, index and sites. Leaves the genome in `reference`."""
+    entries: list[Entry] = []
     if library := shared.get("library"):
         with problems.noted():
-            read_tes(library)
+            entries = read_tes(library)
     for sample in samples:
         for lane in sample["fastq"]:
             with problems.noted():
@@ -43,7 +45,8 @@ def check_inputs(
     assert shared["genome"]
     prepare_reference(shared["genome"], reference.genome)
     readers = {
-        "annotation": lambda path: read_annotation(path, reference.contigs, []),
+        "library": lambda path: _check_not_reference(path, entries, reference),
+        "annotation": lambda path: check_annotation(path, reference.contigs, [entry.name for entry in entries]),
         "sites": lambda path: read_sites(path, reference.contigs),
         "index": lambda path: check_index(path, reference.genome),
     }
@@ -64,3 +67,18 @@ def check_inputs(
                     raise InputError(
                         f"{truth} has the contig {names[0]}, {missing_contig(names[0], reference.contigs)}"
                     )
+
+
+def _check_not_reference(path: Path, library: list[Entry], reference: Reference) -> None:
+    """A small genome is no longer than a library. A reference may well have the consensuses added to it, though."""
+    sequences = {entry.sequence for entry in library}
+    lengths = set(map(len, sequences))
+    shared = sum(
+        length
+        for name, length in reference.contigs.items()
+        if length in lengths and reference.fetch(name, 0, length).translate(NORMALIZE) in sequences
+    )
+    if shared > sum(reference.contigs.values()) / 2:
+        raise InputError(
+            f"{path} is the reference genome, not a TE library. Give TE consensus sequences, or no library."
+        )
