@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 ENVIRONMENT := .venv/installed
 # A Nextflow that is already on PATH is used as it is.
 NEXTFLOW := $(or $(shell command -v nextflow),.venv/bin/nextflow)
-LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml
+LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate pyproject.toml
 
 .PHONY: setup demo test lint lock images
 setup: $(ENVIRONMENT) $(NEXTFLOW)
@@ -24,15 +24,15 @@ images:
 	containers/push.sh "$(REGISTRY)"
 
 lock: $(ENVIRONMENT)
-	$(LOCK) --all-extras --group dev --output-file tests/requirements.txt
+	$(LOCK) --upgrade --all-extras --group dev --output-file tests/requirements.txt
 	$(LOCK) --constraint tests/requirements.txt --output-file containers/requirements.txt
 	$(LOCK) --constraint tests/requirements.txt --all-extras --output-file containers/requirements-torch.txt
 	for flavour in "" -torch; do { \
-	  printf '# Written by `make lock`.\nchannels: [conda-forge]\ndependencies:\n  - python=3.11\n  - pip\n  - pip:\n'; \
+	  printf '# Written by `make lock`.\nchannels: [conda-forge]\ndependencies:\n  - python=3.15\n  - pip\n  - pip:\n'; \
 	  sed 's/.*/      - "&"/' containers/requirements$$flavour.txt; } > containers/environment$$flavour.yml; done
 
 .venv/bin/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Saltus needs Python 3.11 or later: make PYTHON=...")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "Saltus needs Python 3.15 or later: make PYTHON=...")'
 	$(PYTHON) -m venv .venv
 
 $(ENVIRONMENT): pyproject.toml tests/requirements.txt | .venv/bin/python

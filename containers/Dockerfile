@@ -1,7 +1,8 @@
 FROM debian:bookworm-slim
-# requirements-torch.txt gives the image that classifies. PyTorch brings its own CUDA libraries.
-ARG REQUIREMENTS=requirements.txt
-COPY install.sh /opt/
-COPY $REQUIREMENTS /opt/requirements.txt
+COPY install.sh packages.sh requirements.txt /opt/
 RUN sh /opt/install.sh
 ENV PATH=/opt/venv/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+# requirements-torch.txt gives the image that classifies, on the same layers. PyTorch brings its own CUDA libraries.
+ARG REQUIREMENTS=requirements.txt
+COPY $REQUIREMENTS /opt/wanted.txt
+RUN sh /opt/packages.sh /opt/wanted.txt

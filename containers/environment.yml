@@ -1,18 +1,16 @@
 # Written by `make lock`.
 channels: [conda-forge]
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - "annotated-doc==0.0.7"
       - "annotated-types==0.9.0"
       - "archspec==0.2.7"
-      - "backports-zstd==1.9.0 ; python_full_version < '3.14'"
       - "biopython==1.89"
       - "cloudpickle==3.1.3"
       - "colorama==0.4.6 ; sys_platform == 'win32'"
-      - "contourpy==1.3.3 ; python_full_version < '3.12'"
-      - "contourpy==1.4.0 ; python_full_version >= '3.12'"
+      - "contourpy==1.4.0"
       - "cutadapt==5.2"
       - "cycler==0.12.1"
       - "deflate==0.9.0"
@@ -27,10 +25,9 @@ dependencies:
       - "mdurl==0.1.2"
       - "minibwa==0.1.7"
       - "narwhals==2.31.0"
-      - "numpy==2.4.6 ; python_full_version < '3.12'"
-      - "numpy==2.6.0 ; python_full_version >= '3.12'"
+      - "numpy==2.6.0"
       - "packaging==26.4"
-      - "pillow==13.0.0"
+      - "pillow==13.1.0"
       - "polars==2.2.0"
       - "polars-runtime-32==2.2.0"
       - "psutil==7.2.2"
@@ -44,14 +41,12 @@ dependencies:
       - "pysam==0.24.1"
       - "python-dateutil==4.0.0"
       - "rich==15.0.0"
-      - "scikit-learn==1.9.1 ; python_full_version < '3.12'"
-      - "scikit-learn==1.10.0 ; python_full_version >= '3.12'"
-      - "scipy==1.17.1 ; python_full_version < '3.12'"
-      - "scipy==1.18.1 ; python_full_version >= '3.12'"
+      - "scikit-learn==1.10.0"
+      - "scipy==1.18.1"
       - "scoring-matrices==0.3.5"
       - "shellingham==1.5.4"
       - "threadpoolctl==3.8.0"
-      - "typer==0.35.0"
+      - "typer==0.37.1"
       - "typing-extensions==4.16.0"
       - "typing-inspection==0.4.5"
       - "tzdata==2026.6"

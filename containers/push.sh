@@ -5,7 +5,7 @@ registry=${1:?Give the registry: make images REGISTRY=host/folder}
 shift
 recipes=$(cd "$(dirname "$0")" && pwd)
 # As subworkflows/runtime.nf names them.
-version=$(cd "$recipes" && cat Dockerfile install.sh requirements.txt requirements-torch.txt | openssl md5 -r | cut -c1-12)
+version=$(cd "$recipes" && cat Dockerfile install.sh packages.sh requirements.txt requirements-torch.txt | openssl md5 -r | cut -c1-12)
 
 for name in ${@:-saltus saltus-torch}; do
     bash "$recipes/build.sh" docker "$name:$version"

@@ -6,7 +6,7 @@ process SCAN_ALIGNMENTS {
     container { runtime.image }
 
     input:
-    tuple val(meta), path(alignments, stageAs: 'lane?/*')
+    tuple val(meta), path(alignments, stageAs: 'lane?/*'), val(ploidy)
     path reference
     val calling
     val runtime
@@ -16,7 +16,7 @@ process SCAN_ALIGNMENTS {
 
     script:
     """
-    scan_alignments.py ${reference} --sample=${quote(meta.id)} --threads ${task.cpus} \\
+    scan_alignments.py ${reference} --sample=${quote(meta.id)} --ploidy=${quote(ploidy)} --threads ${task.cpus} \\
         --method ${calling.method} ${calling.options}
     """
 }

@@ -32,7 +32,8 @@ workflow EVIDENCE {
         .join(aligned)
         .map { meta, bams, bam, _csi -> [meta, bams + [bam]] }
         .mix(samples.filter { sample -> !sample.fastq }.map { sample -> [[id: sample.id], sample.bam] })
-    evidence = SCAN_ALIGNMENTS(alignments, reference, calling, withCode(runtime, after_scanning))
+    ploidies = samples.map { sample -> [[id: sample.id], sample.ploidy] }
+    evidence = SCAN_ALIGNMENTS(alignments.join(ploidies), reference, calling, withCode(runtime, after_scanning))
     derived = DERIVE_TRUTH(samples.filter { sample -> sample.assembly }.map { sample -> [[id: sample.id], sample.assembly] }, index, reference, runtime)
 
     published = bySample(aligned.map { meta, bam, csi -> [meta, [bam, csi]] }, 'alignments').mix(

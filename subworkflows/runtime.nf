@@ -1,7 +1,7 @@
 // What every task runs in. Passing it as an input puts it in the task's hash, so -resume notices edits to the package.
 
 def imageVersion() {
-    return ['Dockerfile', 'install.sh', 'requirements.txt', 'requirements-torch.txt'].collect { name -> file("${projectDir}/containers/${name}").text }.join().md5().take(12)
+    return ['Dockerfile', 'install.sh', 'packages.sh', 'requirements.txt', 'requirements-torch.txt'].collect { name -> file("${projectDir}/containers/${name}").text }.join().md5().take(12)
 }
 
 // Adds a digest of the package's sources, but for the folders whose code a step does not run.

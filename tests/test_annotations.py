@@ -283,5 +283,5 @@ def test_the_annotation_gives_the_classes_that_the_library_lacks(tmp_path):
 
 def test_only_reading_an_annotation_imports_polars():
     """Its threads do not survive a fork, and it would slow every start."""
-    code = "import sys, saltus.cli.commands, saltus.library.reference, saltus.sample.inputs; print('polars' in sys.modules)"
+    code = "import sys, saltus.cli.commands, saltus.sample.run; print('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

@@ -24,7 +24,9 @@ def site(contig, position, source, span):
 @pytest.mark.parametrize(
     ("sites", "expected"),
     [
-        pytest.param([site("a", 5000, ("a", 45_000, 45_300, -1), 0)], ["Rearrangement"], id="an inversion's breakpoint"),
+        pytest.param(
+            [site("a", 5000, ("a", 45_000, 45_300, -1), 0)], ["Rearrangement"], id="an inversion's breakpoint"
+        ),
         pytest.param(
             [site("a", 5000, ("b", 800, 1100, 1), -4), site("b", 800, ("a", 4700, 5000, 1), -4)],
             ["Rearrangement"] * 2,

@@ -2,14 +2,16 @@
 # install_nextflow.sh minimum|strict LAUNCHER
 #   minimum  the oldest Nextflow that Saltus supports
 #   strict   one with the strict syntax parser, the default from 26.04
-# With Maven, the jars come from its repository, which institutes often mirror. Without, the official installer runs.
+# With Maven, the jars come from its repository, which institutes often mirror. Without, the official installer runs,
+# and gives the latest Nextflow, since its releases before 25.10 do not start on Java 25.
 set -euo pipefail
 runtime=$1 launcher=$2
-command -v java >/dev/null || { echo "Nextflow needs Java 17 or later. Install it, then run this again." >&2; exit 1; }
+java_version=$(java --version 2>/dev/null | grep --only-matching --max-count 1 '[0-9]\+' | head -n 1) || true
+((${java_version:-0} >= 25)) || { echo "Saltus needs Java 25 or later. Install it, then run this again." >&2; exit 1; }
 tools=$(cd "$(dirname "$0")" && pwd)
 home=$(dirname "$tools")/.tools/$runtime
 mkdir -p "$home" "$(dirname "$launcher")"
-[[ $runtime == strict ]] && version=25.04.4 parser=v2 || version=24.10.0 parser=v1
+[[ $runtime == strict ]] && parser=v2 || parser=v1
 
 if command -v mvn >/dev/null; then
     mvn --quiet --batch-mode --file "$tools/pom.xml" --activate-profiles "$runtime" dependency:copy-dependencies \
@@ -17,10 +19,11 @@ if command -v mvn >/dev/null; then
     opens=$(printf -- '--add-opens=java.base/%s=ALL-UNNAMED ' java.{lang,io,nio,net,util} java.util.regex \
         java.util.concurrent.{locks,atomic} java.nio.file.spi sun.nio.{ch,fs} \
         sun.net.www.protocol.{http,https,ftp,file} jdk.internal.{misc,vm})
-    start="java -Dfile.encoding=UTF-8 -XX:TieredStopAtLevel=1 -XX:+UseSerialGC $opens -cp '$home/lib/*' nextflow.cli.Launcher"
+    quiet="--enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow"
+    start="java -Dfile.encoding=UTF-8 -XX:TieredStopAtLevel=1 -XX:+UseSerialGC $quiet $opens -cp '$home/lib/*' nextflow.cli.Launcher"
 else
-    (cd "$home" && curl --fail --silent --show-error --location https://get.nextflow.io | NXF_VER=$version bash)
-    start="env NXF_VER=$version '$home/nextflow'"
+    (cd "$home" && curl --fail --silent --show-error --location https://get.nextflow.io | bash)
+    start="'$home/nextflow'"
 fi
 
 cat >"$launcher" <<LAUNCHER

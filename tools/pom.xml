@@ -4,6 +4,10 @@
   <groupId>saltus</groupId>
   <artifactId>nextflow-runtimes</artifactId>
   <version>1</version>
+  <dependencies>
+    <!-- The Groovy that these runtimes came with cannot read the classes of Java 25. -->
+    <dependency><groupId>org.apache.groovy</groupId><artifactId>groovy</artifactId><version>4.0.34</version></dependency>
+  </dependencies>
   <profiles>
     <profile>
       <id>minimum</id>

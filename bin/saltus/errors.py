@@ -54,7 +54,7 @@ class Problems:
         except InputError as error:
             self.found.append(f"{where}{error}")
 
-    def __enter__(self) -> "Problems":
+    def __enter__(self) -> Problems:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:

@@ -11,10 +11,7 @@ from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from contextlib import closing
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 
 class KilledError(BrokenExecutor):
@@ -32,7 +29,9 @@ def most_pending(workers: int) -> int:
     return 2 * workers + 1
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def ordered_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     """Like `Executor.map` on threads, but it reads only a few items ahead, so that memory stays flat."""
     if workers == 1:
         yield from map(function, items)
@@ -41,7 +40,9 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], worke
         yield from _in_order(threads, function, items, workers)
 
 
-def forked_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def forked_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int
+) -> Iterator[Result]:
     """For work that holds the GIL. The workers share whatever `function` refers to, such as an index."""
     if workers == 1:
         yield from map(function, items)
@@ -51,7 +52,7 @@ def forked_map(function: Callable[[Item], Result], items: Iterable[Item], worker
         yield from _in_order(threads, forked.call, items, workers)
 
 
-def _in_order(
+def _in_order[Item, Result](
     threads: ThreadPoolExecutor, function: Callable[[Item], Result], items: Iterable[Item], workers: int
 ) -> Iterator[Result]:
     pending: deque[Future[Result]] = deque()

@@ -1,15 +1,30 @@
 """Named numpy columns, and the few relational operations that Saltus needs on them."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+if TYPE_CHECKING:
+
+    class Array:
+        """Numpy is untyped for mypy, which thus still tells an array from a number, a list or a table."""
+
+        def _operate(self, *others: Any) -> Any: ...
+
+        def __iter__(self) -> Iterator[Any]: ...
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        __getitem__ = __setitem__ = __len__ = __neg__ = __invert__ = __matmul__ = _operate
+        __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = _operate
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rand__ = __ror__ = _operate
+        __and__ = __or__ = __xor__ = __lshift__ = __rshift__ = __rlshift__ = _operate
+        __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _operate
+
+else:
+    Array = np.ndarray
 
 
 class Table:

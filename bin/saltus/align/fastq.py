@@ -73,7 +73,7 @@ def named(lane: Sequence[Path]) -> str:
     return " and ".join(map(str, lane))
 
 
-def read_batches(lane: Sequence[Path]) -> Generator[tuple[Batch, ...], None, None]:
+def read_batches(lane: Sequence[Path]) -> Generator[tuple[Batch, ...]]:
     """For each step through the lane, a batch from each of its files."""
     if len(lane) == 1:
         yield from ((batch,) for batch in _file_batches(lane[0], READS_PER_BATCH, keep_mates_together=True))

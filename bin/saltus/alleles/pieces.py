@@ -88,7 +88,7 @@ class _Link(NamedTuple):
 
 def _rows(links: Table, origin: int) -> list[_Link]:
     on_contig = links.assign(start=links.start - origin, end=links.end - origin)
-    return list(map(_Link, *(on_contig.columns[name].tolist() for name in _Link._fields)))
+    return list(map(_Link, *(on_contig.columns[name].tolist() for name in _Link._fields), strict=True))
 
 
 def _across(link: _Link, allele: Allele, genome: Genome, insert: int, spread: int) -> Piece | None:

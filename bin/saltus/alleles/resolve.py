@@ -55,7 +55,7 @@ class Resolver:
         self.reference, self.genome, self.matcher, self.seen = reference, genome, reference.matcher, seen
         self.templates = library_templates(reference.library, reference.copies, seen)
 
-    def having_seen(self, alleles: Iterable[Allele]) -> "Resolver":
+    def having_seen(self, alleles: Iterable[Allele]) -> Resolver:
         """One that expects solo LTRs, if those are most of the LTR alleles that reads decided; and else this one."""
         kinds = Counter(Ltr.solo if _is_unnamed_solo(allele) else allele.ltr for allele in alleles)
         seen = LtrCounts(kinds[Ltr.solo], kinds[Ltr.whole])

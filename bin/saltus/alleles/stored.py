@@ -45,12 +45,12 @@ def calls_to_arrow(calls: list[Call]) -> pa.Table:
 def calls_from_arrow(table: pa.Table) -> list[Call]:
     columns = table.select(CALL_COLUMNS).to_pydict()
     columns |= {name: list(map(parse, columns[name])) for name, (_, parse) in _AS_TEXT.items()}
-    alleles = map(Allele, *(columns[field.name] for field in _ALLELE_FIELDS))
-    return list(map(Call, alleles, *(columns[field.name] for field in _CALL_FIELDS)))
+    alleles = map(Allele, *(columns[field.name] for field in _ALLELE_FIELDS), strict=True)
+    return list(map(Call, alleles, *(columns[field.name] for field in _CALL_FIELDS), strict=True))
 
 
 def pieces_from_arrow(pieces: pa.ListScalar) -> list[Piece]:
-    return list(map(Piece, *(column.to_pylist() for column in pieces.values.flatten())))
+    return list(map(Piece, *(column.to_pylist() for column in pieces.values.flatten()), strict=True))
 
 
 def write_resolved(path: Path, resolved: list[Resolved]) -> None:

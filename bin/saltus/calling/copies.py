@@ -90,7 +90,7 @@ class Copies:
         family, _ = groups.vote(copy.family, weight)
         return family, pick(copy.strand, groups.best(weight * (copy.family == family[stretch])), 0)
 
-    def _choose(self, places: Array, family: Array | None) -> tuple["_Intervals", Array]:
+    def _choose(self, places: Array, family: Array | None) -> tuple[_Intervals, Array]:
         return (self._any, places) if family is None else (self._by_family, family.astype(np.int64) << 40 | places)
 
 

@@ -61,7 +61,7 @@ def _support(votes: Table) -> Array:
     def weight_up_to(bounds: Array, side: str) -> Array:
         order = np.argsort(offset | bounds)
         totals = np.concatenate([[0], np.cumsum(votes.weight[order])])
-        return totals[np.searchsorted((offset | bounds)[order], offset | votes.junction, side)]  # type: ignore[call-overload]
+        return totals[np.searchsorted((offset | bounds)[order], offset | votes.junction, side)]
 
     return weight_up_to(votes.low, "right") - weight_up_to(votes.high, "left")
 

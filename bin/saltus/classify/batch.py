@@ -24,7 +24,7 @@ def chunks(sequences: Sequence[bytes], bases: int = 400_000) -> Iterator[slice]:
     """Runs of sequences whose arrays fit in the processor's cache."""
     totals = np.cumsum([len(sequence) + 300 for sequence in sequences]) // bases
     bounds = [0, *(np.flatnonzero(np.diff(totals)) + 1).tolist(), len(sequences)]
-    return map(slice, bounds, bounds[1:])
+    return map(slice, bounds, bounds[1:], strict=False)
 
 
 class Batch:
@@ -48,7 +48,7 @@ class Batch:
         return np.repeat(np.arange(len(self), dtype=np.int32), sizes)
 
     @cached_property
-    def reverse(self) -> "Batch":
+    def reverse(self) -> Batch:
         """Each sequence's other strand."""
         return Batch([reverse_complement(sequence) for sequence in self.sequences])
 

@@ -103,7 +103,7 @@ class Blocks:
             found[rows[:, None], self.nodes[starts]] = np.stack(summaries, axis=2).clip(0)
         return found
 
-    def joined(self, other: "Blocks") -> "Blocks":
+    def joined(self, other: Blocks) -> Blocks:
         nodes = np.concatenate([self.nodes, other.nodes])
         order = np.argsort(nodes, kind="stable")
         return Blocks(np.concatenate([self.scores, other.scores])[order], nodes[order])

@@ -27,7 +27,7 @@ class Memory(NamedTuple):
     protein: WordTable
     blocks: Blocks
 
-    def joined(self, older: "Memory") -> "Memory":
+    def joined(self, older: Memory) -> Memory:
         return Memory(
             self.dna.merged_over(older.dna), self.protein.merged_over(older.protein), self.blocks.joined(older.blocks)
         )
@@ -41,7 +41,7 @@ class Memory(NamedTuple):
         }
 
     @staticmethod
-    def unpack(arrays: dict[str, Array], nodes: Array) -> "Memory":
+    def unpack(arrays: dict[str, Array], nodes: Array) -> Memory:
         dna, protein = (WordTable.unpack(arrays[name]).renumbered(nodes) for name in ("dna", "protein"))
         return Memory(dna, protein, Blocks(arrays["blocks"], nodes[arrays["block_nodes"]]))
 

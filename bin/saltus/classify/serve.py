@@ -61,7 +61,7 @@ def serve(classifier: Classifier, host: str, port: int) -> None:
                     int(self.headers.get("Content-Length", "")),
                     float(parse_qs(address.query)["threshold"][0]),
                 )
-            except (KeyError, ValueError):
+            except KeyError, ValueError:
                 size = threshold = -1
             # Browsers ask before they let another site send this type, and this server never agrees.
             if address.path != "/classify" or self.headers.get_content_type() != "application/octet-stream":

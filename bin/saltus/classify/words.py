@@ -69,13 +69,13 @@ class WordTable:
         values = self.values[at[found]]
         return rows[found], values >> 2, values & 3
 
-    def merged_over(self, base: "WordTable") -> "WordTable":
+    def merged_over(self, base: WordTable) -> WordTable:
         if not len(base.keys):
             return self
         keys, first = np.unique(np.concatenate([self.keys, base.keys]), return_index=True)
         return WordTable(keys, np.concatenate([self.values, base.values])[first])
 
-    def renumbered(self, nodes: Array) -> "WordTable":
+    def renumbered(self, nodes: Array) -> WordTable:
         return WordTable(self.keys, (nodes[self.values >> 2] << 2 | self.values & 3).astype(np.uint16))
 
     def pack(self) -> Array:
@@ -84,7 +84,7 @@ class WordTable:
         return np.vstack([column.view(np.uint8).reshape(-1, column.itemsize).T for column in planes])
 
     @staticmethod
-    def unpack(planes: Array) -> "WordTable":
+    def unpack(planes: Array) -> WordTable:
         steps, values = (
             np.ascontiguousarray(part.T).view(dtype).ravel()
             for part, dtype in ((planes[:4], "<u4"), (planes[4:], "<u2"))

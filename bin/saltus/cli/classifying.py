@@ -37,7 +37,7 @@ def _start_torch(threads: int | None) -> None:
     torch.set_num_threads(threads or torch.get_num_threads())
 
 
-def _load(model: Path | None, device: str, threads: int | None, lineages: Path | None = None) -> "Classifier":
+def _load(model: Path | None, device: str, threads: int | None, lineages: Path | None = None) -> Classifier:
     """The shipped classifier goes on to plant lineages, and a user's does if it is given their model."""
     _start_torch(threads)
     from saltus.classify.model import choose_device, load_classifier

@@ -82,12 +82,16 @@ def align_reads(index: Path, files_per_lane: list[int], sample: str = "sample", 
 
 @with_free_settings
 def scan_alignments(
-    reference: Path, settings: FreeSettings, method: MethodOption, sample: str = "", threads: int = 1
+    reference: Path, settings: FreeSettings, method: MethodOption, sample: str = "", ploidy: str = "", threads: int = 1
 ) -> None:
+    from saltus.evidence.check import check_lanes, check_one_individual
+    from saltus.formats.ploidy import parse_ploidy
     from saltus.sample.link import collect_evidence
 
-    folder = new_folder(Path("evidence"))
-    collect_evidence(_numbered("lane*/*"), reference / "reference.fa", sample, folder, threads, _free(method, settings))
+    lanes, genome = _numbered("lane*/*"), reference / "reference.fa"
+    # On cloud, the check of the inputs has not seen the reads.
+    check_one_individual(check_lanes(lanes, genome, sample).mixed_files, parse_ploidy(ploidy))
+    collect_evidence(lanes, genome, sample, new_folder(Path("evidence")), threads, _free(method, settings))
 
 
 def derive_truth(assembly: Path, index: Path, reference: Path, threads: int = 1) -> None:

@@ -9,7 +9,7 @@ from saltus.alleles.resolve import Resolver
 from saltus.alleles.stored import calls_to_arrow, read_calls
 from saltus.cohort.families import build_families
 from saltus.cohort.merge import SURE, merge_calls
-from saltus.cohort.names import is_unclassified
+from saltus.cohort.names import is_unclassified, with_annotated_classes
 from saltus.cohort.pool import pooled_sites
 from saltus.cohort.variants import Codes, Members
 from saltus.evidence.axis import Axis
@@ -45,7 +45,7 @@ class Sites:
             write_library(folder / UNCLASSIFIED, unclassified)
 
     @staticmethod
-    def read(folder: Path) -> "Sites":
+    def read(folder: Path) -> Sites:
         calls, about = read_calls(folder / "sites.parquet")
         members = Members(**read_table(folder / "members.parquet")[0].columns)
         library = read_tes(folder / "library.fa") if (folder / "library.fa").stat().st_size else []
@@ -61,6 +61,7 @@ def prepare_sites(calls: list[Path], given: Path | None, reference: Reference, f
         )
     else:
         sites = _merged_sites(calls, reference, threads)
+    sites = replace(sites, calls=with_annotated_classes(sites.calls, reference.classes))
     log.info("%d sites%s", len(sites.calls), f" in {len(sites.library)} families" if sites.built_library else "")
     sites.write(folder)
 

@@ -20,7 +20,7 @@ def allele_counts(cells: Cells) -> list[AlleleCount]:
     pooled = (cells.ploidy == POOL) & (cells.supporting + cells.opposing > 0)
     by_pools = (cells.fraction * pooled).sum(axis=1) / np.maximum(pooled.sum(axis=1), 1)
     frequency = np.where(alleles > 0, count / np.maximum(alleles, 1), by_pools)
-    return list(map(AlleleCount, count.tolist(), alleles.tolist(), frequency.tolist()))
+    return list(map(AlleleCount, count.tolist(), alleles.tolist(), frequency.tolist(), strict=True))
 
 
 def _group(call: Call) -> tuple[str, str]:

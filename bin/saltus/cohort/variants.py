@@ -40,7 +40,7 @@ class Variants(Columns):
     file: Array  # where the best call is
     row: Array
 
-    def collapsed(self) -> "Variants":
+    def collapsed(self) -> Variants:
         ranked = self[np.lexsort((-self.quality, self.key))]
         firsts = np.flatnonzero(run_starts(ranked.key))
         weight, callers = (np.add.reduceat(column, firsts) for column in (ranked.weight, ranked.callers))

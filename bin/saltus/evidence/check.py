@@ -42,7 +42,8 @@ def check_lanes(lanes: list[Path], reference: Path, sample: str | None) -> Lanes
     if not sample and len(names) > 1:
         raise InputError(
             f"{' with '.join(map(str, lanes))} holds the samples {', '.join(names)}. Call each by itself, after "
-            "samtools split if they share a file. If they are one sample's lanes or a pool, name it with --sample."
+            "samtools split if they share a file. If the files are one sample's lanes, name it with --sample. "
+            "For a pool, also give --ploidy pool."
         )
     name = check_sample_name(sample or (names[0] if names else lanes[0].stem))
     return Lanes(name, contigs, list(groups.values()), mixed_files)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from saltus.evidence.artefacts import continues_reference, unmarked_duplicates
 from saltus.evidence.genome import Genome
 from saltus.evidence.mismatches import aligned_blocks, count_errors, spell_out_matches
 from saltus.evidence.sizes import InsertLimits, SampledReads, Sampler, faces_mate
@@ -24,7 +25,7 @@ class Batch(NamedTuple):
     sampled: SampledReads
     compared: dict[str, int]  # counts of bases
 
-    def only(self, kept: Array) -> "Batch":
+    def only(self, kept: Array) -> Batch:
         number = np.cumsum(kept) - 1
         indels, signals = (own.assign(read=number[own.read])[kept[own.read]] for own in (self.indels, self.signals))
         records = self.records.filter(kept[self.signals.read])
@@ -39,6 +40,8 @@ def usable_records(records: bam.Records) -> tuple[Array, Table]:
     parts = secondary[records.find_tag(b"SA", secondary) >= 0]
     flag[parts] = flag[parts] ^ bam.SECONDARY | bam.SUPPLEMENTARY
     rows = np.flatnonzero((flag & (bam.SECONDARY | bam.FAILED | bam.DUPLICATE) == 0) & (records.core.contig >= 0))
+    if not (flag & bam.DUPLICATE).any():
+        rows = rows[~unmarked_duplicates(records, rows)]
     return rows, records.core.assign(flag=flag)[rows]
 
 
@@ -64,6 +67,12 @@ def decode(
         MATE_ELSEWHERE
     )
     clips = cigars.assign(right=offset > 0)[(cigars.operation == bam.SOFT_CLIP) | (cigars.operation == bam.HARD_CLIP)]
+    is_soft = (clips.operation == bam.SOFT_CLIP) & (core.length[clips.read] > 0)
+    compared_rows = np.flatnonzero(is_soft & (clips.length >= SHORTEST_CLIP))
+    soft = clips[compared_rows]
+    junctions = start[soft.read] + span[soft.read].astype(np.int64) * soft.right
+    is_trimmed = continues_reference(records, rows[soft.read], soft.length, soft.right, junctions, genome)
+    clips.length[compared_rows[is_trimmed]] = 0
     clipped = np.bincount(2 * clips.read + clips.right, clips.length, 2 * len(rows)).astype(np.int16).reshape(-1, 2)
     hard = clips[clips.operation == bam.HARD_CLIP]
     flag[hard.read[~hard.right]] |= HARD_LEFT

@@ -21,9 +21,8 @@ class Genome:
 
     @property
     def name(self) -> str:
-        """For messages: the user's file, where the prepared copy has a note of it."""
-        note = Path(f"{self.path}.source")
-        return note.read_text(encoding="utf-8") if note.exists() else "The reference"
+        """Of the user's file, for messages."""
+        return Path(f"{self.path}.source").read_text(encoding="utf-8")
 
     def places_of_offsets(self, offsets: Array) -> Array:
         """Where these bytes of the file lie on the axis, or -1."""

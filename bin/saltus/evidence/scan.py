@@ -53,7 +53,7 @@ def scan(
     free: FreeSettings | None,
 ) -> None:
     """Write the evidence of one sample's BAM or CRAM files into `folder`. The mismatch filter runs only for `free`."""
-    sample, contigs, read_groups, mixed_files = check_lanes(lanes, reference, sample)
+    sample, contigs, read_groups, _ = check_lanes(lanes, reference, sample)
     genome, alignments = Genome(reference, Axis(contigs)), SortedAlignments(lanes, reference, workdir, threads)
     names = " with ".join(map(str, lanes))
     limits, guessed_from = None, OPENING_READS
@@ -81,7 +81,6 @@ def scan(
         batches=done.batches,
         counts={**done.counts, "discordant": writer.count_discordant(measured.concordant)},
         read_groups=read_groups,
-        mixed_files=mixed_files,
         **measured.sizes._asdict(),
     )
     write_summary(folder, summary, measured.concordant, done.aligned_bases)

@@ -69,7 +69,7 @@ class SampledReads(Columns):
     insert: Array  # for the left read of a pair whose mates face each other, and otherwise 0
     layout: Array
 
-    def typical(self) -> "SampledReads":
+    def typical(self) -> SampledReads:
         """Those outside piles, and of them the surely placed ones if there are enough."""
         sure = self.mapq >= SURE_MAPQ
         reads = self[sure] if sure.sum() >= 2 * LEAST_PAIRS else self
@@ -170,12 +170,12 @@ class _Inserts(NamedTuple):
     cautious: int  # halfway from the bulk of the inserts to `longest`
 
     @staticmethod
-    def of(inserts: Array) -> "_Inserts":
+    def of(inserts: Array) -> _Inserts:
         lower, median, upper, top = np.quantile(inserts, [0.16, 0.5, 0.84, 0.97]).tolist()
         # The upper tail is measured by itself, since real insert sizes are skewed.
         longest = min(top + max(top - median, 20), median + 6 * max(upper - median, 10), LONGEST_INSERT)
         cautious = (min(top, longest - (upper - median)) + longest) / 2
         return _Inserts(median, max((upper - lower) / 2, 1), round(longest), int(cautious))
 
-    def differ_from(self, other: "_Inserts") -> bool:
+    def differ_from(self, other: _Inserts) -> bool:
         return max(abs(self.median / other.median - 1), abs(self.longest / other.longest - 1)) >= OWN_LIBRARY

@@ -47,7 +47,6 @@ class Summary:
     batches: list[tuple[int, int, int]]  # first start, last end and number of reads
     counts: dict[str, int]  # of records by kind, for the report
     read_groups: list[dict[str, str]]
-    mixed_files: dict[str, list[str]] = field(default_factory=dict)  # those with several samples, and their names
     remarks: list[str] = field(default_factory=list)
 
     def fragments_per_junction(self, depth: Any) -> Any:

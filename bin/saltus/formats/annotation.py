@@ -34,7 +34,7 @@ def load_annotation(path: Path, contigs: dict[str, int], families: Sequence[str]
     copies: list[Copy] = []
     for part in table.select("contig", "start", "end", "family", "strand").iter_slices(100_000):
         contig, start, end, family, strand = (column.to_list() for column in part)
-        copies += map(Copy, map(intern, contig), start, end, map(intern, family), strand)
+        copies += map(Copy, map(intern, contig), start, end, map(intern, family), strand, strict=True)
     by_family = table.group_by("family").agg(pl.col("label").drop_nulls().mode().min(), pl.col("is_doubtful").all())
     labels = dict(by_family.drop_nulls("label").select("family", "label").iter_rows())
     return Annotation(copies, labels, set(by_family.filter("is_doubtful")["family"]))

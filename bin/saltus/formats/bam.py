@@ -110,7 +110,7 @@ class Records:
     def bases_at(self, rows: Array, offsets: Array) -> Array:
         return BASE_CODES[self.codes_at(rows, offsets)]
 
-    def filled_in(self, rows: Array, offsets: Array, bases: Array) -> "Records":
+    def filled_in(self, rows: Array, offsets: Array, bases: Array) -> Records:
         """A copy with `bases` where the records have `=`."""
         text, at, codes = self.bytes.copy(), self._bases[rows] + (offsets >> 1), CODE_OF_BASE[bases]
         is_low = offsets & 1 > 0

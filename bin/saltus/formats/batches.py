@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator
 from io import BufferedReader
 from itertools import cycle, pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import deflate
 import numpy as np
@@ -24,7 +24,6 @@ from saltus.table import Array
 BLOCKS_AT_ONCE, LONGEST_BLOCK = 192, 1 << 16
 MOST_IN_BLOCK = 1800  # records of the least size
 STARTS_TRIED, STEPS_TRIED = 4096, 16
-Result = TypeVar("Result")
 
 
 class Batches:
@@ -44,7 +43,7 @@ class Batches:
                 break
         return batches
 
-    def map(self, function: Callable[[Records], Result]) -> Generator[Result, None, None]:
+    def map[Result](self, function: Callable[[Records], Result]) -> Generator[Result]:
         """Over the batches after the opening ones, in order."""
         for results in self._by_chunk(function, self._threads):
             yield from results
@@ -64,7 +63,7 @@ class Batches:
                 return
             yield bounds
 
-    def _by_chunk(self, function: Callable[[Records], Result], workers: int) -> Iterator[list[Result]]:
+    def _by_chunk[Result](self, function: Callable[[Records], Result], workers: int) -> Iterator[list[Result]]:
         def work(chunk: list[int]) -> tuple[list[int], bytes, list[Result], bytes]:
             buffer, bounds = self._inflate(chunk)
             runs = _block_runs(buffer, bounds)
@@ -101,7 +100,7 @@ class Batches:
         return b"".join([*texts, PADDING]), np.cumsum([0, *map(len, texts)])
 
 
-def _apply(
+def _apply[Result](
     function: Callable[[Records], Result], buffer: bytes, start: int, runs: dict[int, Array]
 ) -> tuple[list[Result], bytes]:
     """The result for the whole records from `start` on, if there are any, and the text after them."""

@@ -50,6 +50,7 @@ def prepare_reference(source: Path, target: Path) -> Path:
     if not names:
         raise InputError(f"{source} holds no sequence. Give the reference genome as FASTA.")
     pysam.faidx(str(target))
+    Path(f"{target}.source").write_text(source.name, encoding="utf-8")  # for messages
     return target
 
 

@@ -25,7 +25,7 @@ class Fragments(Columns):
     unclipped: Array  # both reads are
     excess_mismatches: Array  # of the worse read, beyond what the sample's reads usually have
 
-    def starting_in(self, first: int, stop: int) -> "Fragments":
+    def starting_in(self, first: int, stop: int) -> Fragments:
         return self[slice(*np.searchsorted(self.start, [first, stop]))]
 
 

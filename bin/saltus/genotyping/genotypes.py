@@ -33,7 +33,7 @@ class Verdicts(Columns):
     homozygous: Array  # given that it is a carrier; 0.5 where it made no call
 
     @staticmethod
-    def of(calls: list[Call]) -> "Verdicts":
+    def of(calls: list[Call]) -> Verdicts:
         return Verdicts(
             *np.array([(call.forest_carrier, call.forest_homozygous) for call in calls], np.float32).reshape(-1, 2).T
         )

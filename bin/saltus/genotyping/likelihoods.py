@@ -69,7 +69,7 @@ class Likelihoods(Columns):
     high: Array
 
     @staticmethod
-    def of(sites: list[SiteLikelihood]) -> "Likelihoods":
+    def of(sites: list[SiteLikelihood]) -> Likelihoods:
         columns = np.array(sites, np.float32).reshape(-1, len(SiteLikelihood._fields)).T
         named = dict(zip(SiteLikelihood._fields, columns, strict=True))
         return Likelihoods(**named | {name: named[name].astype(np.int32) for name in ("supporting", "opposing")})

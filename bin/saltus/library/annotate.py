@@ -27,7 +27,9 @@ LONGER_SEEDS = 1  # than for reads. One base less finds 4% more of yeast's old L
 def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:
     """The copies of the matcher's entries as they stand, without looking for entries that are parts."""
     names = [matcher.families[family] for family in matcher.family_of_entry]
-    return copies_of_hits(reference, scan_genome(reference, matcher, threads), list(map(Entry, names, matcher.entries)))
+    return copies_of_hits(
+        reference, scan_genome(reference, matcher, threads), list(map(Entry, names, matcher.entries, strict=True))
+    )
 
 
 def scan_genome(reference: Path, matcher: Matcher, threads: int) -> Table:

@@ -101,7 +101,7 @@ def chain_hits(hits: Table, consensuses: Consensuses) -> list[Chain]:
     columns = (hits.start, hits.end, te_start, te_end, hits.score, hits.identity)
     chains: list[Chain] = []
     growing: dict[Consensus, list[Chain]] = {}
-    for name, found in zip(names, map(Hit, *(column.tolist() for column in columns)), strict=True):
+    for name, found in zip(names, map(Hit, *(column.tolist() for column in columns), strict=True), strict=True):
         consensus = consensuses.of(*name)
         near = [chain for chain in growing.get(consensus, ()) if found.start - chain.end <= LONGEST_UNMATCHED]
         growing[consensus] = near

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import pysam
 
@@ -11,8 +11,6 @@ from saltus.formats.annotation import Copy
 from saltus.library.matcher import Matcher
 from saltus.library.resemblance import Likeness, Resemblance
 from saltus.parallel import ordered_map
-
-Item = TypeVar("Item")
 
 PROBE = 400  # a longer copy is matched by its two ends and its middle
 BATCH = 1000  # copies
@@ -33,7 +31,7 @@ class Match(NamedTuple):
     is_good: bool  # enough to name the copy
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """Up to `count`, evenly spaced."""
     return list(items) if len(items) <= count else [items[number * len(items) // count] for number in range(count)]
 

@@ -6,7 +6,7 @@ alignments, which costs far less than a search with every lineage's profile.
 
 import string
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyhmmer import easel, plan7
@@ -15,7 +15,7 @@ from saltus.classify.batch import AMINO_ACIDS, STOP, Batch
 from saltus.table import Array
 
 AMINO = easel.Alphabet.amino()
-Peptides: TypeAlias = "easel.DigitalSequenceBlock[Any]"
+type Peptides = "easel.DigitalSequenceBlock[Any]"
 CORE_DOMAINS = ("GAG", "AP", "RT", "RH", "INT")
 OPEN_STRETCH, MARGIN = 45, 30  # codons: what is searched is each stretch without a stop, and a little beyond
 LEAST_PIECE_BITS, LEAST_BITS, LEAST_COVER = 12, 25, 0.2

@@ -42,7 +42,7 @@ class Features:
         write_tables(folder, self.tables, {"sample": self.sample, "contigs": self.contigs})
 
     @staticmethod
-    def read(folder: Path) -> "Features":
+    def read(folder: Path) -> Features:
         tables, about = read_tables(folder)
         return Features(about["sample"], about["contigs"], tables)
 

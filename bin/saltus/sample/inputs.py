@@ -7,7 +7,7 @@ from typing import TypedDict
 from saltus.align.aligner import check_index, is_paired
 from saltus.dna import NORMALIZE
 from saltus.errors import InputError, Problems
-from saltus.evidence.check import check_lanes
+from saltus.evidence.check import check_lanes, check_one_individual
 from saltus.formats.annotation import check_annotation
 from saltus.formats.fasta import missing_contig, prepare_reference, read_fasta
 from saltus.formats.library import Entry, read_tes
@@ -56,10 +56,12 @@ def check_inputs(
                 read(path)
     for sample in samples:
         with problems.noted():
-            contigs = (
-                check_lanes(sample["bam"], reference.genome, sample["id"])[1] if sample["bam"] else reference.contigs
-            )
-            parse_ploidy(sample["ploidy"]).of(contigs)
+            ploidy, contigs = parse_ploidy(sample["ploidy"]), reference.contigs
+            if sample["bam"]:
+                lanes = check_lanes(sample["bam"], reference.genome, sample["id"])
+                check_one_individual(lanes.mixed_files, ploidy)
+                contigs = lanes.contigs
+            ploidy.of(contigs)
         for truth in sample["truth"]:
             with problems.noted():
                 names = [event.chrom for event in read_truth(truth)]

@@ -9,7 +9,6 @@ import numpy as np
 
 from saltus.alleles.stored import Resolved
 from saltus.alleles.templates import library_templates
-from saltus.evidence.check import check_one_individual
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
 from saltus.formats.annotation import Copy
@@ -36,7 +35,6 @@ def write_results(
     stem: Path,
     threads: int,
 ) -> None:
-    check_one_individual(evidence.summary.mixed_files, ploidy)
     sample, contigs = evidence.summary.sample, evidence.summary.contigs
     calls = with_ids([own.call for own in resolved])
     genome, templates = Genome(reference.genome, evidence.axis), library_templates(reference.library, [])

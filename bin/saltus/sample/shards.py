@@ -38,7 +38,7 @@ class Shard:
         write_tables(folder, self.tables, {"families": self.families})
 
     @staticmethod
-    def read(folder: Path) -> "Shard":
+    def read(folder: Path) -> Shard:
         tables, about = read_tables(folder)
         return Shard(about["families"], tables)
 

@@ -42,10 +42,10 @@ class Candidate:
         """Among candidates for one event. Strength parts those that the forest is equally sure of."""
         return self.call.forest_carrier + 0.03 * log(self.strength)
 
-    def filtered(self, reason: str) -> "Candidate":
+    def filtered(self, reason: str) -> Candidate:
         return replace(self, call=replace(self.call, filter=reason))
 
-    def with_allele(self, allele: Allele) -> "Candidate":
+    def with_allele(self, allele: Allele) -> Candidate:
         return replace(self, call=replace(self.call, allele=allele))
 
 
