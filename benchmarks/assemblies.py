@@ -7,17 +7,17 @@ from common import SHARED, header, row
 from corpus import read_rows
 
 from saltus.align.aligner import build_index
-from saltus.calling.evaluate import Site, neighbours
 from saltus.formats.fasta import prepare_reference
 from saltus.formats.library import read_tes
 from saltus.library.reference import Reference
-from saltus.sample.assembly import derive_truth
+from saltus.truth.assembly import derive_truth
+from saltus.truth.evaluate import Site, neighbours
 
 YEAST = SHARED / "data/detect/yeast_pairs"
 
 
 def main(out: Path) -> None:
-    reference = Reference(out)
+    reference = Reference(out / "reference.fa", out)
     build_index(prepare_reference(YEAST / "S288C.fa.gz", reference.genome), out / "index", 2)
     reference.annotate(read_tes(YEAST / "library.fa.gz"), None, 2)
     header("strain", "`clean` rows", "found within 50 bp", "insertions derived", "absences derived")

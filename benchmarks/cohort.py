@@ -17,12 +17,12 @@ from common import SALTUS, SHARED, header, measure, row, sets_folder
 from corpus import BENCHMARKS, clean, read_rows
 
 from saltus.align.aligner import align, build_index
-from saltus.calling.evaluate import Site, neighbours, one_to_one
 from saltus.classify.similarity import similarity_clusters
 from saltus.formats.fasta import read_fasta, read_start
-from saltus.formats.truth import INSERTION_KINDS, Truth, read_truth
+from saltus.formats.truth import TE_INSERTIONS, Truth, read_truth
 from saltus.simulate.reads import Sequencing
 from saltus.simulate.sample import Design, simulate
+from saltus.truth.evaluate import Site, neighbours, one_to_one
 
 SAMPLES = [f"sample{number:02d}" for number in range(1, 13)]
 CLASSIFY = SHARED / "data/classify"
@@ -73,7 +73,7 @@ def matched(vcf: Path, events: list[Truth]) -> tuple[list[Any], np.ndarray]:
         records = [record for record in file if "PASS" in record.filter and record.info["SVTYPE"] == kind]
     sites = [Site(r.chrom, r.pos, r.stop if kind == "DEL" else r.pos, "", 0) for r in records]
     pairs = neighbours(sites, events, 100 if kind == "DEL" else 300, by_ends=kind == "DEL")
-    own = {pair["event"]: records[pair["site"]] for pair in one_to_one(pairs).rows()}
+    own = {event: records[site] for site, event in one_to_one(pairs).numbers()}
     return [own.get(number) for number in range(len(events))], np.bincount(pairs.event, minlength=len(events))
 
 
@@ -103,14 +103,14 @@ def false_alleles(vcf: Path, events: list[Truth]) -> list[int]:
 
 
 def false_insertions(folder: Path, out: Path, label: str) -> None:
-    events = true_sites(folder, (*INSERTION_KINDS, "dispersed", "decoy_novel"))[0]
+    events = true_sites(folder, (*TE_INSERTIONS, "dispersed", "decoy_novel"))[0]
     joint = false_alleles(out / "cohort/cohort.vcf.gz", events)
     alone = [count for name in SAMPLES for count in false_alleles(out / f"calls/{name}.vcf.gz", events)]
     row(label, len(events), len(joint), sum(joint), sum(alone))
 
 
 def families(folder: Path, out: Path) -> None:
-    events, paths = true_sites(folder, INSERTION_KINDS)[0], superfamilies()
+    events, paths = true_sites(folder, TE_INSERTIONS)[0], superfamilies()
     found = [
         (e.family, r.info) for e, r in zip(events, matched(out / "cohort/cohort.vcf.gz", events)[0], strict=True) if r
     ]
@@ -192,18 +192,18 @@ def main(sets: Path, seed: int = 4) -> None:
     measure(SALTUS, "cohort", shallow / "bams.csv", *inputs, "--outdir", shallow / "library")
     columns = ("cells right", "cells right, merged single calls", "allele-count error", "the same, merged single calls")
     header("sites", "number", "found", *columns, "split")
-    genotypes(folder, folder / "library", "insertions", INSERTION_KINDS)
+    genotypes(folder, folder / "library", "insertions", TE_INSERTIONS)
     genotypes(folder, folder / "library", "missing reference TEs", ("absent",))
-    genotypes(folder, folder / "free", "insertions, no library", INSERTION_KINDS)
-    genotypes(shallow, shallow / "library", "insertions at 5x", INSERTION_KINDS)
+    genotypes(folder, folder / "free", "insertions, no library", TE_INSERTIONS)
+    genotypes(shallow, shallow / "library", "insertions at 5x", TE_INSERTIONS)
     genotypes(shallow, shallow / "library", "missing reference TEs at 5x", ("absent",))
     header("run", "true insertions of any kind", "false sites", "false alleles", "the same, in single calls")
     false_insertions(folder, folder / "library", "with a library")
     false_insertions(folder, folder / "free", "without")
     families(folder, folder / "free")
     header("pool", "sites", "mean error", "bias", "within the 95% interval")
-    pool(folder, folder / "pooled", "insertions that it finds itself", INSERTION_KINDS)
-    pool(folder, folder / "given", "the cohort's insertions", INSERTION_KINDS)
+    pool(folder, folder / "pooled", "insertions that it finds itself", TE_INSERTIONS)
+    pool(folder, folder / "given", "the cohort's insertions", TE_INSERTIONS)
     pool(folder, folder / "given", "the cohort's missing TEs", ("absent",))
     genotyping_cost(folder, sites)
 

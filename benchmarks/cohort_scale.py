@@ -10,14 +10,16 @@ import pysam
 from common import ROOT, header, measure, row
 
 from saltus.alleles.stored import Resolved, write_resolved
+from saltus.cohort.weigh import PicturedCounts
 from saltus.formats.fasta import write_fasta
-from saltus.formats.parquet import read_table, write_table
+from saltus.formats.parquet import read_arrow, write_table
 from saltus.genotyping.likelihoods import Likelihoods
 from saltus.simulate.sequences import random_bases
-from saltus.table import Table
 from saltus.variant import Allele, Call
 
 SAMPLES, SITES = 1000, 50_000
+MERGING = ("--genome", "reference/reference.fa", "--tes", "reference", "--output", "sites")
+WRITING = ("--sites", "sites", "--taxonomy", ROOT / "assets/taxonomy.tsv", "--output", "cohort")
 rng = np.random.default_rng(1)
 
 
@@ -34,12 +36,14 @@ def write_calls(out: Path, frequency: np.ndarray) -> None:
             for site, start, unsure in zip(sites.tolist(), starts.tolist(), vague.tolist(), strict=True)
         )
         write_resolved(
-            out / f"calls{number}", [Resolved(Call(own, quality=30, sample=f"s{number}"), []) for own in alleles]
+            out / f"calls{number}",
+            f"s{number}",
+            [Resolved(Call(own, quality=30, sample=f"s{number}"), []) for own in alleles],
         )
 
 
 def write_counts(out: Path, frequency: np.ndarray) -> None:
-    sites = len(read_table(out / "sites/sites.parquet")[0])
+    sites = len(read_arrow(out / "sites/sites.parquet")[0])
     shares = np.array([[0.01], [0.67], [0.99]])
     for number in range(SAMPLES):
         dose = rng.binomial(2, np.resize(frequency, sites)) / 2
@@ -49,8 +53,8 @@ def write_counts(out: Path, frequency: np.ndarray) -> None:
         absent, heterozygous, homozygous = logs - logs.max(axis=0)
         likelihoods = Likelihoods(absent, heterozygous, homozygous, supporting, opposing, fraction, fraction, fraction)
         verdicts = {"forest_carrier": 0 * fraction, "forest_homozygous": 0 * fraction + 0.5}
-        about = {"summary": {"sample": f"s{number}"}, "ploidy": [2, []], "heterozygosity": 1}
-        table = Table(**likelihoods.columns, **verdicts, picture=np.full(sites, b"", object))
+        about = {"summary": {"sample": f"s{number}"}, "remarks": [], "ploidy": [2, []], "heterozygosity": 1}
+        table = PicturedCounts(**likelihoods.columns, **verdicts, picture=np.full(sites, b"", object))
         write_table(out / f"counts{number}", table, about)
 
 
@@ -63,14 +67,14 @@ def main(out: Path) -> None:
     frequency = (2 * SAMPLES) ** -rng.random(SITES) * 0.995 + 0.005
     header("step", "wall s", "MB")
     steps: dict[str, tuple[Any, list[object]]] = {
-        "merge_sites": (write_calls, ["reference"]),
-        "write_cohort": (write_counts, ["sites", ROOT / "assets/taxonomy.tsv"]),
+        "merge_sites": (write_calls, [*(f"calls{number}" for number in range(SAMPLES)), *MERGING]),
+        "write_cohort": (write_counts, [*(f"counts{number}" for number in range(SAMPLES)), *WRITING]),
     }
     for name, (prepare, arguments) in steps.items():
         prepare(out, frequency)
         cost = measure(sys.executable, ROOT / f"bin/{name}.py", *arguments, cwd=out)
         row(name, f"{cost.wall:.0f}", cost.megabytes)
-    print(f"\n{len(read_table(out / 'cohort/sites.parquet')[0])} sites")
+    print(f"\n{len(read_arrow(out / 'cohort/sites.parquet')[0])} sites")
 
 
 if __name__ == "__main__":

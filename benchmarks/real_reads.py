@@ -15,7 +15,7 @@ from common import SALTUS, SHARED, call, header, measure, row, sets_folder
 from real_samples import Variant, build_real_sample
 from real_slices import COHORT_ALU, LIBRARY, Slice, slices
 
-from saltus.calling.evaluate import evaluate_files
+from saltus.truth.evaluate import evaluate_files
 
 DATA = SHARED / "data"
 SHARES = (1.0, 0.5, 0.25, 0.125)  # of a deep slice's fragments

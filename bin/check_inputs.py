@@ -1,4 +1,4 @@
 #!/usr/bin/env python3
-from saltus.cli import run_step, steps
+from saltus.cli import input_steps, run_step
 
-run_step(steps.check_inputs)
+run_step(input_steps.check_inputs)

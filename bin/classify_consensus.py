@@ -1,4 +1,4 @@
 #!/usr/bin/env python3
-from saltus.cli import classifying, run_step
+from saltus.cli import library_steps, run_step
 
-run_step(classifying.classify)
+run_step(library_steps.classify_consensus)

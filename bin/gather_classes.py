@@ -1,4 +1,4 @@
 #!/usr/bin/env python3
-from saltus.cli import run_step, steps
+from saltus.cli import library_steps, run_step
 
-run_step(steps.gather_classes)
+run_step(library_steps.gather_classes)

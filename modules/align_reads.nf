@@ -1,4 +1,4 @@
-include { quote } from '../subworkflows/shell'
+include { quote ; repeated } from '../subworkflows/shell'
 
 process ALIGN_READS {
     tag "${meta.id}"
@@ -15,6 +15,12 @@ process ALIGN_READS {
 
     script:
     """
-    align_reads.py ${index} ${files_per_lane.join(' ')} --sample=${quote(meta.id)} --threads ${task.cpus}
+    align_reads.py ${fastq} ${repeated('--files-per-lane', files_per_lane)} --index ${index} \\
+        --sample=${quote(meta.id)} --output sample.bam --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    touch sample.bam sample.bam.csi
     """
 }

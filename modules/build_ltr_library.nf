@@ -11,6 +11,11 @@ process BUILD_LTR_LIBRARY {
 
     script:
     """
-    build_ltr_library.py ${screened} --threads ${task.cpus}
+    build_ltr_library.py ${screened} --output curated --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir curated && touch curated/non_redundant.fa
     """
 }

@@ -14,6 +14,11 @@ process CHECK_INPUTS {
     script:
     """
     printf '%s' ${quote(manifest)} > manifest.json
-    check_inputs.py manifest.json
+    check_inputs.py ${files} --manifest manifest.json ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    true
     """
 }

@@ -15,8 +15,14 @@ process CLASSIFY_CONSENSUS {
 
     script:
     """
-    classify_consensus.py ${part} --model model --outdir ${part.baseName} --threshold ${options.threshold} \\
-        ${lineages ? '--lineages lineages' : ''} \\
-        --device ${task.ext.device ?: 'cpu'} --threads ${task.cpus} ${options.attributions ? '--attributions' : ''}
+    classify_consensus.py ${part} --model model ${lineages ? '--lineages lineages' : ''} \\
+        ${options.threshold != null ? "--threshold ${options.threshold}" : ''} ${options.of_cohort ? '--of-cohort' : ''} \\
+        ${options.attributions ? '--attributions' : ''} --device ${task.ext.device ?: 'cpu'} \\
+        --output ${part.baseName} --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir ${part.baseName} && touch ${part.baseName}/classification.tsv
     """
 }

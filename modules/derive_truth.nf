@@ -6,7 +6,7 @@ process DERIVE_TRUTH {
     input:
     tuple val(meta), path(assembly, stageAs: 'assembly/*')
     path index, stageAs: 'index'
-    path reference
+    tuple path(genome), path(tes)
     val runtime
 
     output:
@@ -14,6 +14,12 @@ process DERIVE_TRUTH {
 
     script:
     """
-    derive_truth.py ${assembly} ${index} ${reference} --threads ${task.cpus}
+    derive_truth.py ${assembly} --index ${index} --genome ${genome}/reference.fa --tes ${tes} \\
+        --output truth.tsv --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    touch truth.tsv
     """
 }

@@ -12,6 +12,11 @@ process EVALUATE_CALLS {
 
     script:
     """
-    evaluate_calls.py ${calls}/sample.vcf.gz ${truth} > sample.json
+    evaluate_calls.py ${calls}/sample.vcf.gz ${truth} ${task.ext.args ?: ''} > sample.json
+    """
+
+    stub:
+    """
+    touch sample.json
     """
 }

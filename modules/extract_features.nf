@@ -5,7 +5,7 @@ process EXTRACT_FEATURES {
 
     input:
     tuple val(meta), path(evidence), val(shard), val(shards)
-    path reference
+    tuple path(genome), path(tes)
     val calling
     val runtime
 
@@ -14,7 +14,12 @@ process EXTRACT_FEATURES {
 
     script:
     """
-    extract_features.py ${reference} ${evidence} --shard ${shard} --shards ${shards} --threads ${task.cpus} \\
-        --method ${calling.method} ${calling.options}
+    extract_features.py ${evidence} --genome ${genome}/reference.fa --tes ${tes} --shard ${shard} --shards ${shards} \\
+        ${calling.free ? '--free' : '--no-free'} ${calling.options} --output shard --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir shard
     """
 }

@@ -12,6 +12,11 @@ process GATHER_CLASSES {
 
     script:
     """
-    gather_classes.py ${fasta} ${parts}
+    gather_classes.py ${parts} --fasta ${fasta} --output classified ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir classified && touch classified/classification.tsv classified/classified.fa
     """
 }

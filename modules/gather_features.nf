@@ -5,7 +5,7 @@ process GATHER_FEATURES {
 
     input:
     tuple val(meta), path(shards, stageAs: 'shard?'), path(evidence)
-    path reference
+    path genome
     val runtime
 
     output:
@@ -13,6 +13,11 @@ process GATHER_FEATURES {
 
     script:
     """
-    gather_features.py ${reference} ${evidence}
+    gather_features.py ${shards} --evidence ${evidence} --genome ${genome}/reference.fa --output features ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir features && touch features/absences.parquet
     """
 }

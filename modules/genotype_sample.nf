@@ -6,17 +6,23 @@ process GENOTYPE_SAMPLE {
     container { runtime.image }
 
     input:
-    tuple val(meta), path(evidence), val(ploidy), path(calls)
+    tuple val(meta), path(evidence), path(remarks), val(ploidy), path(calls)
     path sites
-    path reference
+    tuple path(genome), path(tes)
     val runtime
 
     output:
-    tuple val(meta), path('counts.parquet'), path('sample.bam*')
+    tuple val(meta), path('counts.parquet'), path('sample.bam*', arity: '2')
 
     script:
     """
-    genotype_sample.py ${reference} ${evidence} ${sites} --ploidy=${quote(ploidy)} --threads ${task.cpus} \\
-        ${calls ? "--calls ${calls}" : ''}
+    genotype_sample.py ${evidence} --sites ${sites} --remarks ${remarks} ${calls ? "--calls ${calls}" : ''} \\
+        --genome ${genome}/reference.fa --tes ${tes} --ploidy=${quote(ploidy)} \\
+        --output counts.parquet --output-reads sample.bam --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    touch counts.parquet sample.bam sample.bam.bai
     """
 }

@@ -3,7 +3,7 @@ process INDEX_REFERENCE {
     container { runtime.image }
 
     input:
-    path reference
+    path genome
     val runtime
 
     output:
@@ -11,6 +11,11 @@ process INDEX_REFERENCE {
 
     script:
     """
-    index_reference.py ${reference} --threads ${task.cpus}
+    index_reference.py ${genome}/reference.fa --output index --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir index && touch index/reference.mbw
     """
 }

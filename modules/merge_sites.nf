@@ -5,7 +5,7 @@ process MERGE_SITES {
     input:
     path calls, stageAs: 'calls?'
     path given, stageAs: 'given/*'
-    path reference
+    tuple path(genome), path(tes)
     val runtime
 
     output:
@@ -13,6 +13,12 @@ process MERGE_SITES {
 
     script:
     """
-    merge_sites.py ${reference} --threads ${task.cpus} ${given ? "--given ${given}" : ''}
+    merge_sites.py ${calls} ${given ? "--given ${given}" : ''} --genome ${genome}/reference.fa --tes ${tes} \\
+        --output sites --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir sites
     """
 }

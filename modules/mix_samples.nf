@@ -1,4 +1,4 @@
-include { quote } from '../subworkflows/shell'
+include { quote ; repeated } from '../subworkflows/shell'
 
 process MIX_SAMPLES {
     tag "${meta.id}"
@@ -7,7 +7,7 @@ process MIX_SAMPLES {
 
     input:
     tuple val(meta), val(depth), path(one, stageAs: 'one?/*'), path(other, stageAs: 'other?/*'), path(evidence, stageAs: 'line_evidence?'), path(truth, stageAs: 'line_truth?')
-    path reference
+    path genome
     val calling
     val runtime
 
@@ -16,7 +16,14 @@ process MIX_SAMPLES {
 
     script:
     """
-    mix_samples.py ${reference} ${depth} --sample=${quote(meta.id)} --threads ${task.cpus} \\
-        --method ${calling.method} ${calling.options}
+    mix_samples.py ${depth} ${repeated('--first-line', one)} ${repeated('--second-line', other)} \\
+        ${repeated('--line-evidence', evidence)} ${repeated('--line-truth', truth)} \\
+        --genome ${genome}/reference.fa --sample=${quote(meta.id)} ${calling.free ? '--free' : '--no-free'} ${calling.options} \\
+        --output evidence --output-truth truth.tsv --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir evidence && touch truth.tsv
     """
 }

@@ -7,7 +7,7 @@ process PREDICT_FOREST {
 
     input:
     tuple val(meta), path(features), path(evidence), val(ploidy)
-    path reference
+    tuple path(genome), path(tes)
     path model, stageAs: 'model/*'
     val calling
     val runtime
@@ -17,7 +17,13 @@ process PREDICT_FOREST {
 
     script:
     """
-    predict_forest.py ${reference} ${features} ${evidence} model --ploidy=${quote(ploidy)} --threads ${task.cpus} \\
-        ${calling.options}
+    predict_forest.py ${features} --evidence ${evidence} --genome ${genome}/reference.fa --tes ${tes} --model model \\
+        --ploidy=${quote(ploidy)} ${calling.options} --output calls/sample --output-alleles calls.parquet \\
+        --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir calls && touch calls/sample.{vcf.gz,vcf.gz.tbi,bed,insertions.fa} calls.parquet
     """
 }

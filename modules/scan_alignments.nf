@@ -7,7 +7,7 @@ process SCAN_ALIGNMENTS {
 
     input:
     tuple val(meta), path(alignments, stageAs: 'lane?/*'), val(ploidy)
-    path reference
+    path genome
     val calling
     val runtime
 
@@ -16,7 +16,13 @@ process SCAN_ALIGNMENTS {
 
     script:
     """
-    scan_alignments.py ${reference} --sample=${quote(meta.id)} --ploidy=${quote(ploidy)} --threads ${task.cpus} \\
-        --method ${calling.method} ${calling.options}
+    scan_alignments.py ${alignments} --genome ${genome}/reference.fa --sample=${quote(meta.id)} \\
+        --ploidy=${quote(ploidy)} ${calling.free ? '--free' : '--no-free'} ${calling.options} \\
+        --output evidence --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir evidence
     """
 }

@@ -1,4 +1,4 @@
-include { quote } from '../subworkflows/shell'
+include { quote ; repeated } from '../subworkflows/shell'
 
 process SCREEN_LTR {
     tag "${genome.species}"
@@ -16,8 +16,14 @@ process SCREEN_LTR {
 
     script:
     """
-    screen_ltr.py ${fasta} model --species=${quote(genome.species)} --plant-family=${quote(genome.plant_family)} \\
-        --source=${quote(genome.source)} --threads ${task.cpus} ${profiles ? "--profiles ${profiles}" : ''} \\
-        ${labels ? "--profile-labels ${labels}" : ''} ${class2 ? "--class2-library ${class2}" : ''}
+    screen_ltr.py ${fasta} --model model --species=${quote(genome.species)} \\
+        --plant-family=${quote(genome.plant_family)} --source=${quote(genome.source)} \\
+        ${repeated('--profiles', profiles)} ${repeated('--profile-labels', labels)} ${repeated('--class2-library', class2)} \\
+        --output screened.json.gz --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    touch screened.json.gz
     """
 }

@@ -12,6 +12,11 @@ process SPLIT_CONSENSUS {
 
     script:
     """
-    split_consensus.py ${fasta} --bases ${bases}
+    split_consensus.py ${fasta} --bases ${bases} --output parts ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir parts && touch parts/part1.fa
     """
 }

@@ -20,6 +20,11 @@ process TRAIN_CLASSIFIER {
     train_classifier.py ${fasta} --outdir model --taxonomy ${taxonomy} ${labels ? "--labels ${labels}" : ''} \\
         --network ${options.network} --size ${options['size']} --split ${options['split']} \\
         ${options.epochs ? "--epochs ${options.epochs}" : ''} ${base_model ? '--fine-tune base_model' : ''} \\
-        --device ${task.ext.device ?: 'cpu'} --threads ${task.cpus}
+        --device ${task.ext.device ?: 'cpu'} --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir model && touch model/card.json model/network.npz
     """
 }

@@ -1,4 +1,4 @@
-include { quote } from '../subworkflows/shell'
+include { quote ; repeated } from '../subworkflows/shell'
 
 process TRAIN_FOREST {
     label 'medium'
@@ -15,6 +15,12 @@ process TRAIN_FOREST {
 
     script:
     """
-    train_forest.py base_model --trees ${settings.trees} --holdout=${quote(settings.holdout)} --threads ${task.cpus}
+    train_forest.py ${features} ${repeated('--truth', truths)} --base-model base_model \\
+        --trees ${settings.trees} --holdout=${quote(settings.holdout)} --output model --threads ${task.cpus} ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir model && touch model/card.json model/forests.npz
     """
 }

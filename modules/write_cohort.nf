@@ -14,6 +14,12 @@ process WRITE_COHORT {
 
     script:
     """
-    write_cohort.py ${sites} ${taxonomy} ${classes ? "--classes ${classes}/classification.tsv" : ''}
+    write_cohort.py ${counts} --sites ${sites} --taxonomy ${taxonomy} \\
+        ${classes ? "--classes ${classes}/classification.tsv" : ''} --output cohort ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir cohort && touch cohort/cohort.vcf.gz cohort/cohort.vcf.gz.tbi
     """
 }

@@ -16,6 +16,11 @@ process WRITE_REPORT {
     script:
     """
     printf '%s' ${quote(parameters)} > parameters.json
-    write_report.py results templates parameters.json
+    write_report.py results --templates templates --parameters parameters.json --output report ${task.ext.args ?: ''}
+    """
+
+    stub:
+    """
+    mkdir report && touch report/report.html report/run.json
     """
 }

@@ -1,6 +1,5 @@
 include { allOrNothing } from './gather'
 include { modelFiles ; optionalFile } from './paths'
-include { prepareRuntime } from './runtime'
 include { bySample } from './publish'
 include { MERGE_SITES } from '../modules/merge_sites'
 include { CLASSIFY_CONSENSUS } from '../modules/classify_consensus'
@@ -16,6 +15,7 @@ workflow COHORT {
     reference
     options
     runtime
+    torch_runtime
 
     main:
     all_calls = options.sites ? channel.value([]) : allOrNothing(calls, samples, { row -> row[0].id }).map { rows -> rows.collect { row -> row[1] } }
@@ -23,10 +23,8 @@ workflow COHORT {
     counted = GENOTYPE_SAMPLE(evidence.join(samples.map { sample -> [[id: sample.id], sample.ploidy] }).join(calls), sites, reference, runtime)
     published = bySample(counted.map { meta, _counts, bam -> [meta, bam] }, 'evidence')
 
-    // The large image with PyTorch is built only if some family needs a class.
     unclassified = sites.map { folder -> folder.resolve('unclassified.fa') }
-    torch = unclassified.filter { fasta -> fasta.exists() }.map { _fasta -> prepareRuntime(options, 'saltus-torch') }.map { ready -> ready.problem ? error(ready.problem) : ready }
-    classified = CLASSIFY_CONSENSUS(unclassified, modelFiles('classifier', null), [], [threshold: options.threshold], torch)
+    classified = CLASSIFY_CONSENSUS(unclassified.filter { fasta -> fasta.exists() }, modelFiles('classifier', null), [], [threshold: options.threshold, of_cohort: true], torch_runtime)
     classes = classified.map { folder -> [folder] }.mix(unclassified.filter { fasta -> !fasta.exists() }.map { _fasta -> [] })
 
     // In the samplesheet's order.

@@ -1,6 +1,5 @@
 include { allOrNothing } from './gather'
-include { locate ; modelFiles ; optionalFile } from './paths'
-include { CHECK_GENOMES } from '../modules/check_genomes'
+include { modelFiles ; optionalFile } from './paths'
 include { SCREEN_LTR } from '../modules/screen_ltr'
 include { BUILD_LTR_LIBRARY } from '../modules/build_ltr_library'
 
@@ -8,19 +7,16 @@ include { BUILD_LTR_LIBRARY } from '../modules/build_ltr_library'
 workflow CURATE {
     take:
     options
+    located
     runtime
 
     main:
     if (options.input) {
-        sheet = optionalFile(options.input)
-        genomes = CHECK_GENOMES(sheet, runtime).flatMap { json ->
-            def rows = new groovy.json.JsonSlurper().parseText(json.text)
-            def problems = []
-            def found = rows.collectMany { row -> locate(row.fasta, sheet, problems).collect { path -> [row, path] } }
-            if (problems) {
-                error(problems.join('\n'))
+        genomes = located.flatMap { sheet ->
+            if (sheet.problems) {
+                error(sheet.problems.join('\n'))
             }
-            found.withIndex().collect { pair, number -> [pair[0] + [number: number], pair[1]] }
+            sheet.rows.withIndex().collect { row, number -> [row + [number: number], optionalFile(row.fasta)] }
         }
     }
     else {

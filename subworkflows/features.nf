@@ -11,14 +11,15 @@ workflow FEATURES {
     runtime
 
     main:
-    count = reference.map { folder -> given_shards ? given_shards.toString().toInteger() : 1 + folder.resolve('reference.fa').size().intdiv(200000000) as int }
+    genome = reference.map { folders -> folders[0] }
+    count = genome.map { folder -> given_shards ? given_shards.toString().toInteger() : 1 + folder.resolve('reference.fa').size().intdiv(200000000) as int }
     scattered = evidence.combine(count).flatMap { meta, folder, shards -> (0..<shards).collect { shard -> [meta, folder, shard, shards] } }
     whole = EXTRACT_FEATURES(scattered, reference, calling, runtime)
-        .map { meta, shard, shards, folder -> [groupKey(meta, shards), [shard, folder]] }
+        .map { meta, shard, shards, folder -> [groupKey(meta, shards), [meta: meta, shard: shard, shards: shards, folder: folder]] }
         .groupTuple()
-        .filter { key, parts -> parts.size() == key.groupSize }
-        .map { key, parts -> [key.groupTarget, parts.toSorted { part -> part[0] }.collect { part -> part[1] }] }
-    features = GATHER_FEATURES(whole.join(evidence), reference, runtime)
+        .filter { _key, parts -> parts.size() == parts[0].shards }
+        .map { _key, parts -> [parts[0].meta, parts.toSorted { part -> part.shard }.collect { part -> part.folder }] }
+    features = GATHER_FEATURES(whole.join(evidence), genome, runtime)
     published = features.map { meta, folder -> [folder, "features/${meta.id}"] }
 
     emit:

@@ -17,14 +17,14 @@ workflow MIX {
     take:
     samples
     lines
-    reference
+    genome
     options
     runtime
 
     main:
     depths = options.train_depths.toString().tokenize(', ').unique()
     planned = allOrNothing(lines, samples.filter { sample -> sample.assembly }, { row -> row[0].id }).flatMap { rows -> mixtures(rows, depths) }
-    mixed = MIX_SAMPLES(planned, reference, options.calling, runtime)
+    mixed = MIX_SAMPLES(planned, genome, options.calling, runtime)
     evidence = mixed.map { meta, folder, _truth -> [meta, folder] }
     truths = mixed.map { meta, _folder, truth -> [meta, truth] }
 

@@ -24,12 +24,32 @@ def isSet(value) {
     return value.toString().toBoolean()
 }
 
-// Valid parameters with true booleans, the mode's threshold, and `calling`: the method and its settings.
+def specifications() {
+    return parameterGroups().collectEntries { section -> section['properties'] }
+}
+
+// Without those that an institution's config sets for other pipelines.
+def ownParameters(all) {
+    return specifications().collectEntries { name, _spec -> [name, all[name]] }
+}
+
+// A parameter that Saltus lacks is a mistake if the user typed it, or if it is one slip away from a true one.
+def isMistake(name) {
+    def found = workflow.commandLine =~ /-params-file[ =]+['"]?(.+?[.](?:json|ya?ml))/
+    def parameterFile = found.find() ? optionalFile(found.group(1)) : null
+    def word = java.util.regex.Pattern.quote(name)
+    def typed = (workflow.commandLine =~ "--${word}(?![\\w-])").find() || (parameterFile?.exists() && (parameterFile.text =~ "(?<![\\w-])${word}['\"]?\\s*:").find())
+    return typed || (name.size() > 4 && specifications().keySet().any { known -> !withOneLetterLess(known).disjoint(withOneLetterLess(name)) })
+}
+
+def withOneLetterLess(name) {
+    return (0..name.size()).collect { at -> name.take(at) + name.drop(at + 1) }
+}
+
+// Valid parameters with true booleans, and `calling`: whether the free method runs, and its settings.
 def settled(given) {
     def flags = ['demo', 'joint', 'attributions', 'fine_tune'].collectEntries { name -> [name, isSet(given[name])] }
-    def method = given.method ?: (given.te_library || flags.demo ? 'both' : 'free')
-    def threshold = given.threshold != null ? given.threshold : given.mode == 'call' ? 0.5 : 0.8
-    return given + flags + [threshold: threshold, calling: [method: method, options: freeOptions(given)]]
+    return given + flags + [calling: [free: given.method != 'library', options: freeOptions(given)]]
 }
 
 def valueProblem(name, value, spec) {
@@ -66,8 +86,8 @@ def classifies(given) {
 }
 
 def parameterProblems(given) {
-    def specs = parameterGroups().collectEntries { section -> section['properties'] }
-    def problems = given.findAll { _name, value -> value != null }.collect { name, value ->
+    def specs = specifications()
+    def problems = given.findAll { name, value -> value != null && (specs[name] || isMistake(name)) }.collect { name, value ->
         specs[name] ? valueProblem(name, value, specs[name]) : "--${name} is not a parameter. --help lists them."
     }
     // A key with no value, in a parameter file, replaces the default by null.
@@ -88,8 +108,7 @@ def parameterProblems(given) {
 
 // The files and folders that the parameters give the run to read.
 def inputPaths(given) {
-    def specs = parameterGroups().collectEntries { section -> section['properties'] }
-    return specs.findAll { name, spec -> spec.exists && given[name] }.collect { name, _spec -> optionalFile(given[name]) }
+    return specifications().findAll { name, spec -> spec.exists && given[name] }.collect { name, _spec -> optionalFile(given[name]) }
 }
 
 def freeSettings() {

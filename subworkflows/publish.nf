@@ -1,7 +1,7 @@
 // The output folder describes one run, and nothing in it is lost to the next. docs/runs.md has the rules, and
 // bin/saltus/outdir.py is the same for the command line.
 //
-// Each result is copied into a hidden folder as soon as it is made, and all are moved into place once the run has
+// Each result is copied or linked into a hidden folder as soon as it is made, and all are moved into place once the run has
 // succeeded. publishDir copies in place, so it can leave half a file, and on -resume it keeps whatever it finds there.
 //
 // A place is a file's path within the output folder.
@@ -12,11 +12,11 @@ def bySample(items, folder) {
 }
 
 // Each of `items` is a file, or a folder of files, and its place. `inputs` emits the files and folders that the run reads.
-def publish(items, inputs, outdir) {
+def publish(items, inputs, outdir, mode) {
     def metadata = workflow
     def pending = outdir.resolve(".saltus-pending-${metadata.sessionId}")
     // `results` has each new place, and whether the output folder lacks what belongs there.
-    def delivery = [outdir: outdir, pending: pending, earlier: earlierResults(outdir), results: [:], sources: [:], inputs: [] as Set]
+    def delivery = [outdir: outdir, mode: mode, pending: pending, earlier: earlierResults(outdir), results: [:], sources: [:], inputs: [] as Set]
     discard(pending)
     items.combine(inputs.map { path -> realName(path) }.toList().map { names -> [names] }).map { source, place, names ->
         delivery.inputs.addAll(names)
@@ -41,7 +41,10 @@ def earlierResults(outdir) {
 }
 
 // Null if the folder can take results.
-def outdirProblem(outdir) {
+def outdirProblem(outdir, mode) {
+    if (mode != 'copy' && [outdir, workflow.workDir].any { folder -> folder.scheme != 'file' }) {
+        return "--publish_dir_mode ${mode} cannot link to or from a bucket. Use copy."
+    }
     if (outdir.scheme == 'file' && outdir.isFile()) {
         return "--outdir: ${outdir} is a file. Give a folder."
     }
@@ -91,12 +94,12 @@ def realName(path) {
 // Also if it is the index of one, or in a folder that is one.
 def isInput(delivery, place) {
     def name = realName(delivery.outdir.resolve(place))
-    return [name, name.take(name.lastIndexOf('/')), indexed(name)].any { own -> own in delivery.inputs }
+    return [name, name.take(name.lastIndexOf('/')), indexed(name)].any { candidate -> candidate in delivery.inputs }
 }
 
 // The file that an index belongs to, or null for any other file.
 def indexed(name) {
-    def suffix = indexSuffixes().find { own -> name.endsWith(own) }
+    def suffix = indexSuffixes().find { ending -> name.endsWith(ending) }
     return suffix ? name.dropRight(suffix.size()) : null
 }
 
@@ -107,14 +110,14 @@ def stage(delivery, source, place) {
     }
     def target = delivery.outdir.resolve(place)
     // An index must not be older than its file, which comes just before it.
-    def changed = delivery.results[indexed(place)] || !holds(target, source, delivery.earlier[place])
+    def changed = delivery.results[indexed(place)] || !holds(target, source, delivery.earlier[place]) || isSymlink(target) != (delivery.mode == 'symlink')
     if (changed && !delivery.earlier.containsKey(place) && realName(target) in delivery.inputs) {
         error("The result would overwrite the input ${target.toUriString()}. Choose another --outdir, and run again with -resume.")
     }
     try {
         if (changed) {
             java.nio.file.Files.createDirectories(delivery.pending.resolve(place).parent)
-            source.copyTo(delivery.pending.resolve(place))
+            deliver(source, delivery.pending.resolve(place), delivery.mode)
         }
     }
     catch (IOException e) {
@@ -122,6 +125,14 @@ def stage(delivery, source, place) {
     }
     delivery.results[place] = changed
     delivery.sources[place] = source
+}
+
+def deliver(source, target, mode) {
+    return mode == 'copy' ? source.copyTo(target) : source.toRealPath().mklink(target, hard: mode == 'link')
+}
+
+def isSymlink(path) {
+    return path.scheme == 'file' && path.isLink()
 }
 
 def cause(failure) {
@@ -175,10 +186,10 @@ def discard(folder) {
 // All old files leave before any new one arrives, so that the folder never holds both.
 def exchange(delivery) {
     def outdir = delivery.outdir
-    def changed = delivery.results.findAll { _place, own -> own }.keySet().sort()
-    def others = delivery.earlier.keySet().findAll { place -> !delivery.results.containsKey(place) && outdir.resolve(place).isFile() }
+    def changed = delivery.results.findAll { _place, isNew -> isNew }.keySet().sort()
+    def others = delivery.earlier.keySet().findAll { place -> !delivery.results.containsKey(place) && (outdir.resolve(place).isFile() || isSymlink(outdir.resolve(place))) }
     def inUse = others.findAll { place -> isInput(delivery, place) }
-    def leaving = (changed + (others - inUse)).collectMany { place -> [place] + indexSuffixes().collect { suffix -> place + suffix } }.toSet().findAll { place -> outdir.resolve(place).exists() }
+    def leaving = (changed + (others - inUse)).collectMany { place -> [place] + indexSuffixes().collect { suffix -> place + suffix } }.toSet().findAll { place -> outdir.resolve(place).exists() || isSymlink(outdir.resolve(place)) }
     def numbers = childNames(outdir.resolve('earlier_runs')).findAll { name -> name.isBigInteger() }.collect { name -> name.toBigInteger() }
     def archive = "earlier_runs/${(numbers.max() ?: 0) + 1}".toString()
 

@@ -9,7 +9,7 @@ workflow REPORT {
     runtime
 
     main:
-    about = options.findAll { _name, value -> value != null }.collectEntries { name, value -> [name, value.toString()] }
+    about = options.findAll { name, value -> value != null && name != 'publish_dir_mode' }.collectEntries { name, value -> [name, value.toString()] }
     about += [nextflow: nextflow.version.toString(), profile: workflow.profile, image: runtime.image ?: 'none']
     report = WRITE_REPORT(results, files("${projectDir}/assets/report/*").sort(), groovy.json.JsonOutput.toJson(about), runtime)
     published = results.map { folder -> [folder, place] }.mix(report.map { folder -> [folder, ''] })

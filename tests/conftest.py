@@ -46,6 +46,11 @@ def records(vcf):
         return [line.rstrip("\n").split("\t") for line in lines if not line.startswith("#")]
 
 
+def rows_of(table):
+    columns = (column.tolist() for column in table.columns.values())
+    return [dict(zip(table.columns, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
 def aligned_sample(folder, design):
     simulate(design, folder)
     build_index(folder / "reference.fa", folder / "index", 1)

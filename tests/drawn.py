@@ -8,7 +8,7 @@ import pysam
 from handmade import random_dna
 
 from saltus.formats.fasta import prepare_reference
-from saltus.sample.link import collect_evidence
+from saltus.sample.collect import collect_evidence
 
 CONTIGS = {"chrM": random_dna("chrM")(3000), "one": random_dna("one")(40_000), "two": random_dna("two")(20_000)}
 

@@ -4,7 +4,7 @@ from collections import namedtuple
 
 import numpy as np
 import pytest
-from conftest import call, records
+from conftest import call, records, rows_of
 from handmade import mutated, random_dna, sequence
 
 from saltus.calling.missing import outranked_absences
@@ -139,12 +139,12 @@ def test_homology_is_the_duplication_or_the_ltr_however_the_genome_is_cut(built,
     caller = Caller(job, [SampleFiles(id=None, fastq=[], bam=lanes, truth=[], assembly=[], ploidy="2")], tmp_path)
     evidence = caller.scan(lanes, None, tmp_path / "evidence")
     whole = caller.features(evidence).tables["absences"]
-    found = {row["start"]: (row["homology"], row["leaves_ltr"]) for row in whole.rows()}
+    found = {row["start"]: (row["homology"], row["leaves_ltr"]) for row in rows_of(whole)}
     assert [found[starts[name]] for name in ("duplication", "solo", "diverged_solo")] == [(5, 0), (250, 1), (250, 1)]
 
     shards = [work_shard(evidence, caller.reference, None, 1, shard, 23) for shard in range(23)]
     cut = gather_shards(shards, evidence, caller.reference.genome).tables["absences"]
-    assert list(cut.rows()) == list(whole.rows())
+    assert rows_of(cut) == rows_of(whole)
 
 
 def test_a_pseudogenes_lost_intron_is_no_event(tmp_path):

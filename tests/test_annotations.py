@@ -52,7 +52,7 @@ GENOME, COPIES = build(["roo", "jockey", "pogo", "jockey"])
 def prepared(folder, text, library=LIBRARY, genome=GENOME):
     (folder / "genome.fa").write_text(f">chr1\n{genome}\n")
     (folder / "given.txt").write_bytes(text if isinstance(text, bytes) else text.encode())
-    reference = Reference(folder)
+    reference = Reference(folder / "reference.fa", folder)
     prepare_reference(folder / "genome.fa", reference.genome)
     reference.annotate(library, folder / "given.txt", 1)
     return reference

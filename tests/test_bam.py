@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pysam
 import pytest
+from conftest import rows_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -54,7 +55,7 @@ def test_columns_equal_what_was_written(tmp_path_factory, specs):
     assert records.core.tlen.tolist() == [spec["tlen"] for spec in specs]
     assert records.count_tag(b"NM", rows).tolist() == [spec["nm"] or 0 for spec in specs]
     assert (records.find_tag(b"SA", rows) >= 0).tolist() == ["SA" in spec["tags"] for spec in specs]
-    cigars = [("MIDNSHP=X"[row["operation"]], row["length"]) for row in records.cigars(rows).rows()]
+    cigars = [("MIDNSHP=X"[row["operation"]], row["length"]) for row in rows_of(records.cigars(rows))]
     assert cigars == [operation for spec in specs for operation in spec["cigar"]]
     assert records.sequences(rows, 0, records.core.length) == [text.replace("R", "N").encode() for text in sequences]
     hashes = [records.name_hashes(rows[row : row + 1])[0] for row in rows]

@@ -75,7 +75,7 @@ def test_one_weak_call_makes_a_site_only_where_sure_ones_are_often_private(tmp_p
         calls = [
             Call(Allele("chr1", start, start, length=300), quality=quality) for start, quality in qualities.items()
         ]
-        write_resolved(tmp_path / str(number), [Resolved(own, []) for own in calls])
+        write_resolved(tmp_path / str(number), f"s{number}", [Resolved(own, []) for own in calls])
     merged, _ = merge_calls(sorted(tmp_path.iterdir()), Codes(["chr1"], []), [])
     assert merged.is_lone.tolist() == [verdict == "Lone"] + [False] * (len(merged) - 1)
 

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import ROOT, need, need_tool, records
@@ -124,6 +125,15 @@ def test_the_locks_agree_and_only_one_has_torch(flavour):
     tested = {line.partition(" ")[0] for line in (ROOT / "tests/requirements.txt").read_text().splitlines()}
     assert {pin.partition(" ")[0] for pin in pins} <= tested
     assert any(pin.startswith("torch==") for pin in pins) == bool(flavour)
+
+
+@pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
+def test_every_locked_package_has_a_wheel_or_is_one_that_the_image_compiles(machine):
+    compiled = re.search(r"here: (.*) have no wheels", (ROOT / "containers/install.sh").read_text())[1]
+    options = ["--python-platform", f"{machine}-manylinux_2_36", "--only-binary", ":all:", "--no-deps"]
+    options += [option for name in re.split(r", | and ", compiled) for option in ("--no-binary", name)]
+    resolve = [sys.executable, "-m", "uv", "pip", "compile", "--quiet", "--system-certs", *options]
+    subprocess.run([*resolve, ROOT / "containers/requirements-torch.txt"], check=True, stdout=subprocess.DEVNULL)
 
 
 def test_the_torch_image_classifies_and_the_gpu_profile_asks_for_a_gpu(tmp_path):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from saltus.calling.evaluate import evaluate_files
 from saltus.errors import InputError
+from saltus.truth.evaluate import evaluate_files
 
 HEADER = """\
 ##fileformat=VCFv4.2

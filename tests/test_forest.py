@@ -2,15 +2,15 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
-from saltus.calling.evaluate import Site, score
 from saltus.calling.forest import load_model, prior_shift, save_model
 from saltus.errors import InputError
 from saltus.formats.truth import Truth
-from saltus.sample.train import IGNORED, label, to_arrays
-from saltus.table import Table
+from saltus.learning.train import IGNORED, label, to_arrays
+from saltus.truth.evaluate import Site, score
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def trained():
 def test_a_stored_forest_votes_as_scikit_learn_does(trained, tmp_path):
     classifier, forest, values = trained
     save_model(tmp_path, {"insertions": forest}, {})
-    votes = load_model(tmp_path)["insertions"].vote(Table(**dict(zip("abcdef", values.T, strict=True))))
+    votes = load_model(tmp_path)["insertions"].vote(dict(zip("abcdef", values.T, strict=True)))
     assert votes == pytest.approx(classifier.predict_proba(values), abs=1e-6)
 
 
@@ -101,5 +101,5 @@ def test_an_absence_needs_both_ends(end, found):
 
 def test_each_event_labels_one_candidate():
     places = np.array([1003, 1080, 3000, 8100])
-    table = Table(contig=np.array(["a"] * 4, object), start=places, end=places, x_strength=np.ones(4))
+    table = pl.DataFrame({"contig": "a", "start": places, "end": places, "x_strength": 1.0})
     assert label("insertions", table, TRUTH).tolist() == [1, IGNORED, 0, IGNORED]

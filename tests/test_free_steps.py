@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from saltus.alleles.assemble import Read, assemble_end, close
-from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.tables import LEFT, RIGHT
+from saltus.features.transpositions import positive_to_negative
 from saltus.formats.fasta import prepare_reference
 from saltus.free.clips import clip_consensus, stack_clips
 from saltus.free.discover import cluster_anchors, stable_links
-from saltus.free.features import positive_to_negative
 from saltus.free.remap import Region, remap
-from saltus.sample.link import collect_evidence
+from saltus.sample.collect import collect_evidence
 from saltus.settings import FreeSettings
 
 dna = random_dna(seed=2)

@@ -9,9 +9,6 @@ from conftest import call, need_tool, records, saltus
 from handmade import ODD_FAMILY, random_dna, sequence, with_events
 
 from saltus.align.aligner import align
-from saltus.evidence import scan
-from saltus.evidence.store import Evidence
-from saltus.formats.fasta import prepare_reference
 
 dna = random_dna(seed=3)
 LTR, INTERNAL, SHORT = dna(300), dna(1400), dna(700)
@@ -180,17 +177,10 @@ def test_a_contig_over_512_mb_gets_a_csi_index(clean, tmp_path):
         assert len(list(vcf.fetch("chr1", ahead + 3000, ahead + 5000))) == 1
 
 
-def test_reads_past_the_depth_limit_are_skipped(clean, tmp_path, monkeypatch):
-    monkeypatch.setattr(scan, "MOST_READS", 10)
-    reference = prepare_reference(clean / "reference.fa", tmp_path / "r.fa")
-    scan.scan([clean / "reads.bam"], reference, "s", tmp_path, tmp_path, 1, None)
-    assert Evidence(tmp_path).summary.depth == pytest.approx(10 * 125 / 200, rel=0.05)
-
-
 @pytest.mark.parametrize("room", [20_000, 45_000])
 def test_a_full_disk_leaves_a_message_and_no_result(clean, tmp_path, room):
     inputs = ["--bam", clean / "reads.bam", "--reference", clean / "reference.fa", "--outdir", tmp_path]
     result = saltus("call", *inputs, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
     assert result.returncode == 1 and "Traceback" not in result.stderr
-    assert "disk has room" in result.stderr
+    assert "File too large" in result.stderr
     assert list(tmp_path.iterdir()) == []

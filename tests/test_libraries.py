@@ -113,6 +113,9 @@ def test_a_small_reference_is_no_library_but_may_hold_the_consensuses(tmp_path):
     problems = Problems()
     for library in ("tes.fa", "genome.fa"):
         check_inputs(
-            {"genome": tmp_path / "genome.fa", "library": tmp_path / library}, [], Reference(tmp_path), problems
+            {"genome": tmp_path / "genome.fa", "library": tmp_path / library},
+            [],
+            Reference(tmp_path / "reference.fa", tmp_path),
+            problems,
         )
     assert [problem.split("/")[-1][:33] for problem in problems.found] == ["genome.fa is the reference genome"]

@@ -6,11 +6,11 @@ import pytest
 from conftest import call, records
 from handmade import ALU, mutated, random_dna, reverse_complement, sequence, with_events
 
+from saltus.events.lookalikes import lengthens_tandem_repeat, without_rearrangements
+from saltus.events.verdicts import Candidate
 from saltus.evidence.axis import Axis
 from saltus.evidence.genome import Genome
 from saltus.formats.fasta import prepare_reference
-from saltus.sample.lookalikes import lengthens_tandem_repeat, without_rearrangements
-from saltus.sample.verdicts import Candidate
 from saltus.variant import Allele, Call, Interval
 
 dna = random_dna("lookalikes")

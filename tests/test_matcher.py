@@ -1,3 +1,4 @@
+from conftest import rows_of
 from handmade import random_dna, reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ LIBRARY = [(str(seed), random_dna(seed)(200)) for seed in range(3)]
 def test_an_exact_copy_is_found_to_the_base_whatever_its_flanks(tmp_path_factory, entry, seed, flank, reverse):
     matcher = Matcher([(name, text.encode()) for name, text in LIBRARY], tmp_path_factory.getbasetemp())
     dna, copy = random_dna(f"flank{seed}"), LIBRARY[entry][1]
-    (hit,) = matcher.match([dna(flank) + (reverse_complement(copy) if reverse else copy) + dna(50)]).rows()
+    (hit,) = rows_of(matcher.match([dna(flank) + (reverse_complement(copy) if reverse else copy) + dna(50)]))
     assert (hit["family"], hit["reverse"], hit["te_start"], hit["te_end"]) == (entry, reverse, 0, 200)
     assert (hit["query_start"], hit["query_end"]) == (flank, flank + 200)
 

@@ -70,7 +70,7 @@ workflow {
     new groovy.json.JsonSlurper().parseText(file('cases.json').text).each { name, inputs ->
         def outdir = file('.').resolve(name).resolve('out')
         def given = channel.fromList(inputs.collect { place -> outdir.resolve(place) })
-        publish(channel.of([outdir.resolveSibling('new'), '']), given, outdir)
+        publish(channel.of([outdir.resolveSibling('new'), '']), given, outdir, 'copy')
     }
 }
 """

@@ -21,7 +21,7 @@ def prepared(folder, library, genome, rows=None):
     annotation = folder / "given.bed" if rows else None
     if annotation:
         annotation.write_text("".join("chr1\t{}\t{}\t{}\t0\t{}\n".format(*row) for row in rows))
-    reference = Reference(folder)
+    reference = Reference(folder / "reference.fa", folder)
     prepare_reference(folder / "genome.fa", reference.genome)
     reference.annotate(read_tes(folder / "given.fa"), annotation, 1)
     return {entry.name: entry.sequence.decode() for entry in reference.library}, [c[1:5] for c in reference.copies]

@@ -90,12 +90,15 @@ def test_help_lists_the_parameters_and_bad_ones_are_errors(tmp_path, launcher):
     defaults = re.search(r"params \{(.*?)\}", (ROOT / "nextflow.config").read_text(), re.S)[1]
     listed = re.findall(r"^  --(\w+)", nextflow(tmp_path, "--help", launcher=launcher), re.M)
     assert sorted(listed) == sorted(re.findall(r"(\w+) =", defaults))
-    (tmp_path / "params.yaml").write_text("outdir:\n")
+    (tmp_path / "params.yaml").write_text("outdir:\nmy_own: 1\n")
+    (tmp_path / "slip.config").write_text("params.te_libary = 'x'")
     output = nextflow(
         tmp_path,
         "-params-file",
         "params.yaml",
-        "--fastaa",
+        "-c",
+        "slip.config",
+        "--reference",
         "x",
         "--mode",
         "fly",
@@ -107,7 +110,9 @@ def test_help_lists_the_parameters_and_bad_ones_are_errors(tmp_path, launcher):
         succeeds=False,
     )
     for problem in (
-        "--fastaa is not",
+        "--reference is not",
+        "--my_own is not",
+        "--te_libary is not",
         "--outdir needs one value",
         "--mode must be",
         "--trees must be",
@@ -124,14 +129,17 @@ def test_all_bad_samples_are_named_before_any_work(sample, tmp_path):
     output = nextflow(tmp_path, *inputs(sample), succeeds=False)
     assert "gone.bam does not exist" in output and "ran).bam has one of $" in output
     assert f"{tmp_path}/cut.bam cannot be read" in output
-    assert submitted(output) == ["CHECK_INPUTS", "CHECK_SAMPLESHEET"]
-    assert not (tmp_path / "results").exists()
+    assert submitted(output) == ["CHECK_INPUTS", "LOCATE_FILES", "READ_SHEET", "WRITE_VERSIONS"]
+    assert [path.name for path in (tmp_path / "results").iterdir()] == ["pipeline_info"]
 
 
 def test_without_a_library_the_free_method_runs_with_its_settings(sample, tmp_path):
     (tmp_path / "samples.csv").write_text(f"sample,bam\ns1,{sample}/reads.bam\n")
-    nextflow(tmp_path, *inputs(sample)[:4], "--min_ratio", 4.5, "--joint", "false", launcher="nextflow-strict")
-    call(sample, tmp_path, "--min-ratio", 4.5, library=None)
+    (tmp_path / "more.config").write_text("process { withName: EXTRACT_FEATURES { ext.args = '--min-support 0.6' } }")
+    options = ["--min_ratio", 4.5, "--joint", "false", "-c", "more.config"]
+    nextflow(tmp_path, *inputs(sample)[:4], *options, launcher="nextflow-strict")
+    call(sample, tmp_path, "--min-ratio", 4.5, "--min-support", 0.6, library=None)
+    assert 'pysam: "0.' in (tmp_path / "results/pipeline_info/software_versions.yml").read_text()
     rows = records(tmp_path / "results/calls/s1.vcf.gz")
     assert rows == records(tmp_path / "s1.vcf.gz")
     assert {row[4] for row in rows} == {"<INS>"} and {"PASS", "LowRatio"} <= {row[6] for row in rows}

@@ -3,11 +3,12 @@
 import shutil
 
 import numpy as np
+import polars as pl
 from conftest import ROOT, saltus
 from handmade import ALU, MARKUP, ODD_FAMILY, ltr_element
 from playwright.sync_api import expect
 
-from saltus.formats.parquet import read_table, write_table
+from saltus.formats.parquet import read_frame, write_frame
 
 
 def section(page, title):
@@ -39,9 +40,13 @@ def test_a_cohorts_report_shows_its_calls_and_loads_nothing(page, joint):
 
 def test_a_report_of_100_000_calls_searches_and_draws_only_a_page(page, joint, tmp_path):
     shutil.copytree(joint / "cohort", tmp_path / "cohort")
-    sites, about = read_table(tmp_path / "cohort/sites.parquet")
+    sites, about = read_frame(tmp_path / "cohort/sites.parquet")
     names = np.array([f"site{number}." for number in range(100_000)], object)
-    write_table(tmp_path / "cohort/sites.parquet", sites[np.arange(100_000) % len(sites)].assign(id=names), about)
+    write_frame(
+        tmp_path / "cohort/sites.parquet",
+        sites[np.arange(100_000) % len(sites)].with_columns(id=pl.Series(list(names))),
+        about,
+    )
     opened(page, tmp_path)
     calls = section(page, "Calls")
     expect(calls.get_by_role("status")).to_have_text("1 to 12 of 100,000", timeout=60_000)

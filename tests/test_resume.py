@@ -39,20 +39,31 @@ def test_resume_reruns_only_what_changed(sample, tmp_path):
     assert run() == [] and not (results / "earlier_runs").exists()
     edit("assets/models/caller/card.json")
     assert run() == ["GENOTYPE_SAMPLE", "MERGE_SITES", "PREDICT_FOREST", "WRITE_COHORT", "WRITE_REPORT"]
-    edit("bin/saltus/calling/tracks.py")
+    edit("bin/saltus/features/tracks.py")
     rerun = run()
     assert "EXTRACT_FEATURES" in rerun and "ALIGN_READS" not in rerun
     (tmp_path / "samples.csv").write_text(f"{sheet}added,,,{sample}/reads.bam\n")
     rerun = run()
     assert [rerun.count(step) for step in ("SCAN_ALIGNMENTS", "EXTRACT_FEATURES", "GENOTYPE_SAMPLE")] == [1, 1, 2]
+    without_library = ["-params-file", "params.json", "-resume", "--joint", "false"]
+    rerun = submitted(nextflow(tmp_path, *inputs(sample)[:4], *without_library, project=project))
+    assert "PREDICT_FOREST" in rerun and not {"PREPARE_GENOME", "ALIGN_READS", "SCAN_ALIGNMENTS"} & set(rerun)
     edit("bin/saltus/align/sam.py")
     (tmp_path / "samples.csv").write_text(sheet)
     assert "ALIGN_READS" in run("--joint", "false")
     # Nothing is left of the cohort or the added sample, and the BAM that came out the same is not kept twice.
-    left = ["alignments", "calls", "earlier_runs", "features", "reference_tes.bed", "saltus_files.json"]
+    left = [
+        "alignments",
+        "calls",
+        "earlier_runs",
+        "features",
+        "pipeline_info",
+        "reference_tes.bed",
+        "saltus_files.json",
+    ]
     assert sorted(path.name for path in results.iterdir()) == left
     assert {path.name.partition(".")[0] for path in results.glob("[cf]*/*")} == {"s"}
-    last = max((results / "earlier_runs").iterdir())
+    last = max(path.parent for path in results.glob("earlier_runs/*/report.html"))
     assert all((last / name).exists() for name in ("report.html", "cohort/cohort.vcf.gz", "calls/added.vcf.gz"))
     assert list(results.glob("earlier_runs/*/alignments")) == []
 
@@ -84,7 +95,7 @@ executor.memory = 1.TB""")
     assert not (results / "calls").exists()
 
     assert "File too large" in nextflow(tmp_path, *arguments, project=project, succeeds=False)
-    assert list(results.iterdir()) == []
+    assert [path.name for path in results.iterdir()] == ["pipeline_info"]
 
     (tmp_path / "room").touch()
     (results / "calls").mkdir()

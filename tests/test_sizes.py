@@ -1,11 +1,13 @@
 """Insert sizes and read lengths are those of the genome's reads, wherever these stand in the file."""
 
+from collections import Counter
 from dataclasses import replace
 
 import pysam
 import pytest
 from drawn import pair, pairs, scanned, write_bam, write_reference
 
+from saltus.errors import InputError
 from saltus.evidence import scan, sizes
 from saltus.formats import batches
 
@@ -60,3 +62,14 @@ def test_the_files_form_changes_nothing(tmp_path):
     found = [scanned(bam), scanned(unsorted), scanned(tmp_path / "r.cram", threads=2)]
     one, *others = ((replace(own.summary, batches=[]), discordant_sizes(own, "chrM")) for own in found)
     assert others == [one, one]
+
+
+def test_a_pile_is_cut_down_and_a_sample_of_nothing_but_piles_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(scan, "MOST_READS", 100)
+    pile = pairs("chrM", 4000, 150)
+    evidence = scanned(write_bam(tmp_path / "r.bam", pile + GENOME))
+    starts = evidence.reads(0, evidence.axis.size)[0].start
+    assert max(Counter(starts // 200).values()) == 100
+    assert (starts >= evidence.axis.origin_of["one"]).sum() > 0.99 * len(GENOME)
+    with pytest.raises(InputError, match="subsample"):
+        scanned(write_bam(tmp_path / "deep.bam", pile))

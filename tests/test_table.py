@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from saltus.calling.copies import FAR, Copies
 from saltus.dna import tandem_mask
-from saltus.evidence.axis import Axis
+from saltus.evidence.axis import Axis, PlacedCopies
 from saltus.simulate.sequences import Edit, apply_edits, without_overlaps
-from saltus.table import Groups, Table, between
+from saltus.table import Groups, between
 
 small = st.integers(0, 30)
 
@@ -47,7 +47,7 @@ def test_axis_returns_each_position_to_its_contig(lengths, data):
 @given(st.lists(st.tuples(small, st.integers(1, 20), st.integers(0, 2))), small, st.integers(0, 2))
 def test_copies_answer_as_a_scan_would_when_nested(spans, place, family):
     rows = sorted((start, start + length, of, 1) for start, length, of in spans)
-    copies = Copies(Table.from_rows(rows, start=np.int64, end=np.int64, family=np.int64, strand=np.int8))
+    copies = Copies(PlacedCopies(*np.array(rows, np.int64).reshape(-1, 4).T))
     covering = {of for start, end, of, _ in rows if start <= place < end}
     at = np.array([place])
     assert copies.family_at(at)[0] in (covering or {-1})

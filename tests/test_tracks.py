@@ -4,12 +4,12 @@ import numpy as np
 import pysam
 import pytest
 
-from saltus.calling.tracks import POINTS, STATISTICS, TRACKS, track_features
 from saltus.evidence.scan import scan
 from saltus.evidence.store import Evidence
+from saltus.features.flanks import SiteReads
+from saltus.features.tracks import POINTS, STATISTICS, TRACKS, Windows, track_features
 from saltus.formats.fasta import prepare_reference
 from saltus.formats.truth import read_truth
-from saltus.table import Table
 
 
 def count_tracks(reads, start):
@@ -67,8 +67,10 @@ def test_tracks_equal_a_count_base_by_base(sample, tmp_path):
         place = start + evidence.axis.origins[evidence.axis.names.index(event.chrom)]
         reads, indels = evidence.reads(place - 400, place + 400)
         reads = reads[np.abs(reads.start - place) < 400]
-        reads = reads.assign(site=np.zeros(len(reads), int), of_family=reads.flag & 64 > 0)
-        features = track_features(Table(start=np.array([place]), end=np.array([place + POINTS])), reads, indels)
+        reads = SiteReads(**reads.columns, site=np.zeros(len(reads), int))
+        features = track_features(
+            Windows(np.array([place]), np.array([place + POINTS])), reads, reads.flag & 64 > 0, indels
+        )
         assert len(features) == 168
         for track in set(TRACKS) - {"long_insert", "short_insert"}:
             values = counts[track] / np.maximum(counts["reads"], 1)

@@ -8,6 +8,7 @@ from drawn import CONTIGS, pair, pairs, record, scanned, write_bam, write_refere
 from handmade import random_dna, sequence
 
 from saltus.errors import InputError
+from saltus.evidence.remarks import remark_on_reads
 
 BASES, BACKGROUND = CONTIGS["one"], pairs("one", 3000) + pairs("two", 1500)
 
@@ -77,7 +78,7 @@ def test_end_to_end_alignment_gets_a_remark(tmp_path):
     clipped = [record(f"c{n}", 0, "one", 50 * n, "70M30S", BASES[50 * n :][:70] + "ACT" * 10) for n in range(9)]
     for lines, remarks in ((far, 1), (far + clipped, 0)):
         summary = scanned(write_bam(tmp_path / "r.bam", BACKGROUND + lines)).summary
-        assert sum("end-to-end" in remark for remark in summary.remarks) == remarks
+        assert sum("end-to-end" in remark for remark in remark_on_reads(summary)) == remarks
 
 
 @pytest.mark.parametrize(("ploidy", "status"), [("2", 1), ("pool", 0)])

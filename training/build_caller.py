@@ -15,10 +15,9 @@ from samples import SAMPLES, build_sample
 
 from saltus.calling.forest import shipped_model
 from saltus.files import scratch
-from saltus.formats.truth import Truth, read_truth
-from saltus.sample.features import Features
+from saltus.formats.truth import read_truth
+from saltus.learning.train import Sample, Settings, train
 from saltus.sample.run import Caller, Job
-from saltus.sample.train import Settings, train
 
 DEEP_VARIANTS = [
     Variant(1, edited=False),
@@ -55,10 +54,9 @@ TRAINING_DATA = {
         "a tumour and its normal, from hartwigmedical/gridss-purple-linx",
     ],
 }
-Labelled = tuple[Features, list[Truth]]
 
 
-def simulated_sample(number: int, data: Path, workdir: Path) -> Labelled:
+def simulated_sample(number: int, data: Path, workdir: Path) -> Sample:
     folder = workdir / f"{number:03d}"
     if not (folder / "design.txt").exists():
         build_sample(number, data / "detect", folder)
@@ -66,7 +64,7 @@ def simulated_sample(number: int, data: Path, workdir: Path) -> Labelled:
     return _labelled(folder, folder / "reference_tes.bed" if number % 3 else None)
 
 
-def real_sample(source: Slice, variant: Variant, data: Path, workdir: Path) -> Labelled:
+def real_sample(source: Slice, variant: Variant, data: Path, workdir: Path) -> Sample:
     folder = workdir / f"{source.name}-{variant.seed}"
     if not (folder / "truth.tsv").exists():
         build_real_sample(source, variant, data, folder)
@@ -78,20 +76,21 @@ def real_variants(data: Path) -> list[tuple[Slice, Variant]]:
     return [(own, variant) for own in sources for variant in (SHALLOW_VARIANTS if own.is_shallow else DEEP_VARIANTS)]
 
 
-def _labelled(folder: Path, annotation: Path | None) -> Labelled:
+def _labelled(folder: Path, annotation: Path | None) -> Sample:
     with scratch(folder) as work:
         caller = Caller(Job(folder / "reference.fa", folder / "library.fa", annotation), [], work)
         features = caller.features(caller.scan([folder / "reads.bam"], folder.name, work / "evidence"))
-    return features, read_truth(folder / "truth.tsv")
+    return Sample(features.stored(), read_truth(folder / "truth.tsv"))
 
 
-def fit_shipped(samples: list[Labelled]) -> None:
+def fit_shipped(samples: list[Sample]) -> None:
     settings = Settings(trees=120, holdout=("contig2",), threads=os.cpu_count() or 1)
     train(samples, shipped_model(), settings, {"training_data": TRAINING_DATA}, shipped_model())
 
 
 def main(data: Path, workdir: Path) -> None:
-    with multiprocessing.Pool() as pool:
+    # Workers that use polars must not be forked.
+    with multiprocessing.get_context("spawn").Pool() as pool:
         samples = pool.starmap(simulated_sample, [(number, data, workdir) for number in range(SAMPLES)], chunksize=1)
         samples += pool.starmap(real_sample, [(*own, data, workdir) for own in real_variants(data)], chunksize=1)
     fit_shipped(samples)

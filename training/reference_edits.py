@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from saltus.dna import reverse_complement
 from saltus.formats.annotation import Copy
+from saltus.formats.truth import Event
 from saltus.simulate.sequences import Edit, diverge, log_uniform
 
 SPACING = 2500  # between events, so that no fragment reaches two
@@ -20,7 +21,7 @@ LEAST_DEPTH = 0.4  # of the slice's median, in an event's flanks
 class Change(NamedTuple):
     contig: str
     edit: Edit
-    kind: str  # as in a truth file
+    kind: Event  # as in a truth file
     family: str
     genotype: int
 
@@ -37,7 +38,7 @@ def draw_changes(
     least_depth = LEAST_DEPTH * np.median(covered)
     changes: list[Change] = []
 
-    def add(contig: str, edit: Edit, kind: str, family: str) -> bool:
+    def add(contig: str, edit: Edit, kind: Event, family: str) -> bool:
         first, stop = edit.start - FLANK, edit.end + FLANK
         if first < 0 or stop > len(contigs[contig]) or b"N" in contigs[contig][first:stop]:
             return False
@@ -56,19 +57,19 @@ def draw_changes(
     most = round(len(covered) / (3 * SPACING))
     for copy in (young[number] for number in rng.permutation(len(young))):
         if len(changes) < most:
-            add(copy.contig, _with_one_duplicate(contigs[copy.contig], copy), "restored", copy.family)
+            add(copy.contig, _with_one_duplicate(contigs[copy.contig], copy), Event.restored, copy.family)
 
     names, weights = list(contigs), np.array([np.count_nonzero(depths[name]) for name in contigs])
-    for kind in ("decoy_novel", "absent"):
+    for kind in (Event.decoy_novel, Event.absent):
         wanted = len(changes) + max(most // 4, 1)
         for contig in rng.choice(names, 20 * most, p=weights / weights.sum()).tolist():
             start = int(rng.integers(len(contigs[contig])))
-            end = start + int(log_uniform(rng, 100, 2000)) * (kind != "absent")
+            end = start + int(log_uniform(rng, 100, 2000)) * (kind != Event.absent)
             if len(changes) == wanted or any(
                 c.contig == contig and c.start < end + 50 and start - 50 < c.end for c in copies
             ):
                 continue
-            if kind == "absent":
+            if kind == Event.absent:
                 family, element = _new_copy(rng, library)
                 add(
                     contig,

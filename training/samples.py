@@ -56,10 +56,11 @@ ALIGNERS = {
     "bowtie2": "bowtie2-build -q reference.fa bt && "
     "bowtie2 --fast-local -X 1200 -x bt -1 reads_1.fq.gz -2 reads_2.fq.gz",
 }
-ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "bowtie2", "bwa", "minibwa"]
+ALIGNER_CYCLE = ["bwa", "minibwa", "bwa", "minimap2", "bwa -Y", "minibwa", "bwa", "minimap2", "bwa", "minibwa"]
+BOWTIE2 = (7, 37, 77)  # few samples, since it takes five times as long as the others
 # Sample numbers; the rest are plain whole genomes.
 TARGETED, REPEAT_RICH, SINGLE_END, OLD_RUNS = range(18), range(18, 42), range(42, 52), range(52, 62)
-SAMPLES = 150
+SAMPLES = 110
 BASES_SEQUENCED = 24_000_000  # per sample, so that deep samples are short and each costs about the same
 
 
@@ -174,6 +175,8 @@ def build_sample(number: int, data: Path, folder: Path) -> None:
         source, design = SOURCES[(1, 4, 0, 1, 7)[number % 5]], as_old_run(rng, design)
     simulate(design, folder, *(load_window(rng, data, source, design.length) if source else (None, None, None)))
     aligner = ALIGNER_CYCLE[number % len(ALIGNER_CYCLE)]
+    if number in BOWTIE2:
+        aligner = "bowtie2"
     if number in SINGLE_END:
         aligner = "minibwa"
     if number in OLD_RUNS:

@@ -11,6 +11,9 @@ CODES[BASES] = range(4)
 NO_KMER = -1
 _KMER_CODES = np.full(256, NO_KMER, np.int32)
 _KMER_CODES[BASES] = range(4)
+UNKNOWN_BASE = 4
+CODES_WITH_N = np.full(256, UNKNOWN_BASE, np.uint8)
+CODES_WITH_N[BASES] = range(4)
 COMPLEMENT = bytes.maketrans(b"ACGT", b"TGCA")
 # Upper-cases, reads U as T, and turns every other letter into N.
 NORMALIZE = bytes(dict(zip(b"ACGTUacgtu", b"ACGTTACGTT", strict=True)).get(byte, ord("N")) for byte in range(256))

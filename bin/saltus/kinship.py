@@ -1,6 +1,8 @@
 """Which sequences are related, by the k-mers that they share. It needs no index, and suits a few thousand."""
 
 import numpy as np
+lazy from scipy.sparse import coo_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from saltus.dna import NO_KMER, kmers, reverse_complement, tandem_mask
 from saltus.table import Array, run_starts
@@ -21,10 +23,6 @@ def canonical_kmers(sequence: bytes) -> Array:
 
 def related_groups(sequences: list[bytes]) -> list[int]:
     """A number for each sequence, which relatives share. The groups are numbered from 0 as they first appear."""
-    # Few runs come here, and scipy takes a while to import.
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     words = [canonical_kmers(sequence) for sequence in sequences]
     sizes = np.array([len(own) for own in words])
     word, owner = np.concatenate(words), np.repeat(np.arange(len(words)), sizes)

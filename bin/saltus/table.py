@@ -1,4 +1,8 @@
-"""Named numpy columns, and the few relational operations that Saltus needs on them."""
+"""Tables of declared numpy columns, and the few joins and summaries that the caller's inner loops need.
+
+Tables that users give or get go through polars. These stay in numpy because forked workers cannot use polars, and
+because it is slower on so many small tables; `benchmarks/libraries.py` measures by how much.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -27,68 +31,52 @@ else:
     Array = np.ndarray
 
 
-class Table:
-    """Columns of one length, read as attributes. Indexing selects rows."""
-
-    def __init__(self, **columns: Array) -> None:
-        self.__dict__.update(columns)
-
-    def __getattr__(self, name: str) -> Array:
-        raise AttributeError(f"no column {name!r}")
-
-    @property
-    def columns(self) -> dict[str, Array]:
-        return self.__dict__
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def __getitem__(self, rows: Array | slice) -> Table:
-        if isinstance(rows, np.ndarray) and rows.dtype == bool:
-            rows = np.flatnonzero(rows)
-        return Table(**{name: column[rows] for name, column in self.columns.items()})
-
-    def assign(self, **columns: Array) -> Table:
-        return Table(**(self.columns | columns))
-
-    def without(self, *names: str) -> Table:
-        return Table(**{name: column for name, column in self.columns.items() if name not in names})
-
-    def sort(self, *names: str) -> Table:
-        return self[np.lexsort([self.columns[name] for name in reversed(names)])]
-
-    def rows(self) -> Iterable[dict[str, Any]]:
-        values = zip(*(column.tolist() for column in self.columns.values()), strict=True)
-        return (dict(zip(self.columns, row, strict=True)) for row in values)
-
-    @staticmethod
-    def concat(tables: Iterable[Table]) -> Table:
-        parts = list(tables)
-        return Table(**{name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns})
-
-    @staticmethod
-    def from_rows(rows: list[tuple[Any, ...]], **dtypes: Any) -> Table:
-        records = np.array(rows, dtype=list(dtypes.items()))
-        return Table(**{name: records[name].copy() for name in dtypes})
+# Columns of zero-based positions say which of the two kinds they hold.
+type OnAxis = Array  # on the one number line that holds all contigs; see `evidence.axis`
+type OnContig = Array
+type Rows = Array | slice  # a mask, or ALL
+ALL = slice(None)
 
 
 @dataclass(frozen=True)
-class Columns:
-    """The base of a table whose columns are declared, as the fields of a dataclass. Indexing selects rows."""
+class Table:
+    """The base of every table. A subclass declares its columns as fields: arrays of one length, or other tables.
+
+    Indexing selects rows, and `dataclasses.replace` changes columns. A subclass of another table has the same rows
+    with more columns, and is built as `Wider(**narrower.columns, more=...)`.
+    """
 
     @property
-    def columns(self) -> dict[str, Array]:
+    def columns(self) -> dict[str, Any]:
         return self.__dict__
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(*(column[rows] for column in self.columns.values()))
+        if isinstance(rows, np.ndarray) and rows.dtype == bool:
+            rows = np.flatnonzero(rows)  # once, and not for each column
+        selected = object.__new__(type(self))
+        selected.columns.update({name: column[rows] for name, column in self.columns.items()})
+        return selected
+
+    def sorted_by(self, *keys: Array) -> Self:
+        """By the first key, and then by the others. Rows that tie keep their order."""
+        return self[np.lexsort(keys[::-1])]
 
     @classmethod
     def concat(cls, tables: Iterable[Self]) -> Self:
-        return cls(*map(np.concatenate, zip(*(table.columns.values() for table in tables), strict=True)))
+        parts = list(tables)
+        joined = object.__new__(type(parts[0]))
+        for name, first in parts[0].columns.items():
+            pieces = [part.columns[name] for part in parts]
+            joined.columns[name] = first.concat(pieces) if isinstance(first, Table) else np.concatenate(pieces)
+        return joined
+
+
+def within(values: Array, start: int, stop: int) -> slice:
+    """The rows of sorted `values` that are in [start, stop)."""
+    return slice(*np.searchsorted(values, [start, stop]))
 
 
 def expand(first: Array, stop: Array) -> tuple[Array, Array]:
@@ -116,7 +104,10 @@ def ratio(part: Array | float, whole: Array | float) -> Array:
 
 
 class Groups:
-    """Summaries of values by group. `of` gives each row's group, and an empty group gets `empty`."""
+    """Summaries of values by group. `of` gives each row's group.
+
+    Only the rows `where` count, and a group with none gets `empty`.
+    """
 
     def __init__(self, of: Array, size: int) -> None:
         self.of, self.size = of, size
@@ -128,15 +119,18 @@ class Groups:
         count = self.sum(where)
         return np.where(count > 0, ratio(self.sum(values * where), count), empty)
 
-    def max(self, values: Array, where: Array, empty: float = -1) -> Array:
+    def count(self) -> Array:
+        return np.bincount(self.of, minlength=self.size).astype(np.float64)
+
+    def max(self, values: Array, where: Rows = ALL, empty: float = -1) -> Array:
         result = np.full(self.size, -np.inf)
         np.maximum.at(result, self.of[where], values[where].astype(np.float64))
         return np.where(result > -np.inf, result, empty)
 
-    def min(self, values: Array, where: Array, empty: float = -1) -> Array:
+    def min(self, values: Array, where: Rows = ALL, empty: float = -1) -> Array:
         return -self.max(-values.astype(np.float64), where, -empty)
 
-    def distinct(self, values: Array, where: Array) -> Array:
+    def distinct(self, values: Array, where: Rows = ALL) -> Array:
         group, values = self.of[where], values[where]
         order = np.lexsort((values, group))
         return np.bincount(group[order], run_starts(group[order], values[order]), self.size)
@@ -149,7 +143,7 @@ class Groups:
         result[self.of[firsts]] = firsts
         return result
 
-    def quantile(self, values: Array, where: Array, fraction: float, empty: int = -1) -> Array:
+    def quantile(self, values: Array, where: Rows, fraction: float, empty: int = -1) -> Array:
         """The nearest-rank quantile of integers from 0 to 2**40."""
         group = self.of[where]
         ranked = np.sort(group << 40 | values[where]) & (2**40 - 1)
@@ -157,10 +151,10 @@ class Groups:
         rank = np.cumsum(counts) - counts + np.rint(fraction * (counts - 1)).astype(np.int64)
         return pick(ranked, np.where(counts > 0, rank, -1), empty)
 
-    def vote(self, choices: Array, weights: Array) -> tuple[Array, Array]:
-        """Each group's choice (an integer from 0 to 2**40) with the most weight, or -1, and that weight."""
+    def vote(self, choices: Array, weights: Array | None = None) -> tuple[Array, Array]:
+        """Each group's choice (an integer from 0 to 2**40) with the most weight or rows, or -1; and its total."""
         keys, which = np.unique(self.of << 40 | choices, return_inverse=True)
-        totals = np.bincount(which, weights, len(keys))
+        totals = np.bincount(which, weights, len(keys)).astype(np.float64, copy=False)
         winner = Groups(keys >> 40, self.size).best(totals)
         return pick(keys & (2**40 - 1), winner, -1), pick(totals, winner, 0)
 

@@ -4,7 +4,29 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-PASS, LOW_QUALITY, LONE, NO_CARRIER = "PASS", "LowQual", "Lone", "NoCarrier"  # values of FILTER
+
+class Kind(StrEnum):
+    """Of candidate. Each has its own feature table and its own forest."""
+
+    insertions = "insertions"  # of a library family, by the library method
+    absences = "absences"  # reference TEs that the sample lacks
+    transpositions = "transpositions"  # any insertion, by the free method
+
+
+class Filter(StrEnum):
+    """The VCF's FILTER. `formats.vcf` has the description of each."""
+
+    PASS = "PASS"
+    LOW_QUALITY = "LowQual"
+    LOW_RATIO = "LowRatio"
+    BREAKEND = "Breakend"
+    SHORT = "Short"
+    TANDEM_REPEAT = "TandemRepeat"
+    REARRANGEMENT = "Rearrangement"
+    ONE_FRAGMENT = "OneFragment"
+    DUPLICATE = "Duplicate"
+    LONE = "Lone"
+    NO_CARRIER = "NoCarrier"
 
 
 class Interval(NamedTuple):
@@ -113,7 +135,7 @@ class Call:
     allele: Allele
     id: str = ""
     quality: float = float("nan")  # Phred-scaled probability that there is no event
-    filter: str = PASS
+    filter: Filter = Filter.PASS
     methods: str = ""  # library, free, or both with a comma
     superfamily: str = ""
     # The forest's probabilities that the calling sample has the allele, and that a carrier is homozygous.

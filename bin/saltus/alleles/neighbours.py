@@ -7,8 +7,8 @@ from saltus.alleles.assemble import mismatches
 from saltus.alleles.pieces import LEAST_CLIP_QUALITY
 from saltus.dna import consensus, reverse_complement
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT
-from saltus.table import Table
+from saltus.evidence.tables import LEFT, RIGHT, Links
+from saltus.table import within
 from saltus.variant import Allele
 
 FARTHEST = 60
@@ -19,12 +19,10 @@ COMPARED = 30  # bases past the inner junction
 MOST_MISMATCHES = 0.2
 
 
-def split_neighbours(allele: Allele, links: Table, genome: Genome) -> list[Allele]:
+def split_neighbours(allele: Allele, links: Links, genome: Genome) -> list[Allele]:
     """Two alleles if each side has two stacks of clips that no one sequence explains, and else the one."""
     origin = genome.axis.origin_of[allele.contig]
-    near = links[
-        slice(*links.junction.searchsorted([origin + allele.start - FARTHEST, origin + allele.end + FARTHEST]))
-    ]
+    near = links[within(links.junction, origin + allele.start - FARTHEST, origin + allele.end + FARTHEST)]
     # The reads of an insertion into another copy of the flank stack up here too, but fit less well.
     belongs = (near.mapq >= SURE_MAPQ) & (near.mismatches <= MOST_ANCHOR_MISMATCHES * (near.end - near.start))
     near = near[near.is_clip & (near.quality >= LEAST_CLIP_QUALITY) & belongs]

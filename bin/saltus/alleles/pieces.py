@@ -1,14 +1,15 @@
 """The read sequence that belongs inside an insertion, and how far inside."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Evidence
-from saltus.table import Table
+from saltus.evidence.tables import LEFT, RIGHT, Links
+from saltus.table import Array, within
 from saltus.variant import Allele
 
 MOST_PIECES = 48  # of each side and kind; a deeper pile is sampled
@@ -33,27 +34,33 @@ class Piece(NamedTuple):
         return self.position - allele.left if self.side == LEFT else allele.right - self.position
 
 
-def links_at(allele: Allele, origin: int, links: Table, reach: int) -> Table:
-    """The links that point at the allele's junction on their own side. `origin` is its contig's place on the axis."""
-    bounds = [origin + allele.start - reach - allele.uncertainty, origin + allele.end + reach + allele.uncertainty]
-    near = links[slice(*np.searchsorted(links.junction, bounds))]
+@dataclass(frozen=True)
+class AlleleLinks(Links):
+    """The links that point at one allele's junction on their own side."""
+
+    inward: Array  # bases by which the anchor runs past that junction
+
+
+def links_at(allele: Allele, origin: int, links: Links, reach: int) -> AlleleLinks:
+    """`origin` is the place of the allele's contig on the axis."""
+    reach += allele.uncertainty
+    near = links[within(links.junction, origin + allele.start - reach, origin + allele.end + reach)]
     from_left = near.side == LEFT
     junction = origin + np.where(from_left, allele.left + allele.homology, allele.right)
     leeway = np.where(np.where(from_left, allele.left_exact, allele.right_exact), 0, allele.uncertainty)
     in_reach = (near.low - leeway <= junction) & (junction <= near.high + leeway)
-    return near[in_reach].assign(
-        inward=np.where(from_left, near.junction - junction, junction - near.junction)[in_reach]
-    )
+    inward = np.where(from_left, near.junction - junction, junction - near.junction)
+    return AlleleLinks(**near[in_reach].columns, inward=inward[in_reach])
 
 
-def gather_pieces(allele: Allele, links: Table, evidence: Evidence, genome: Genome) -> list[Piece]:
+def gather_pieces(allele: Allele, links: Links, evidence: Evidence, genome: Genome) -> list[Piece]:
     """`genome` is on the evidence's axis."""
     summary, axis = evidence.summary, evidence.axis
     origin = axis.origin_of[allele.contig]
     near = links_at(allele, origin, links, summary.longest_insert)
     exact = np.where(near.side == LEFT, allele.left_exact, allele.right_exact)
     at_junction = exact & (np.abs(near.inward) <= JITTER) & (near.quality >= LEAST_CLIP_QUALITY)
-    near = near[(near.piece_end > near.piece_start) & (at_junction | ~near.is_clip)]
+    near = near[(near.piece_length > 0) & (at_junction | ~near.is_clip)]
     # Fragments are named by hashes, so the first ones are an even and repeatable sample.
     near = near[np.argsort(near.fragment, kind="stable")]
     contigs, targets = axis.locate(np.maximum(near.target, 0))
@@ -86,9 +93,9 @@ class _Link(NamedTuple):
     concordant_size: int
 
 
-def _rows(links: Table, origin: int) -> list[_Link]:
-    on_contig = links.assign(start=links.start - origin, end=links.end - origin)
-    return list(map(_Link, *(on_contig.columns[name].tolist() for name in _Link._fields), strict=True))
+def _rows(links: Links, origin: int) -> list[_Link]:
+    on_contig = links.columns | {"start": links.start - origin, "end": links.end - origin}
+    return list(map(_Link, *(on_contig[name].tolist() for name in _Link._fields), strict=True))
 
 
 def _across(link: _Link, allele: Allele, genome: Genome, insert: int, spread: int) -> Piece | None:

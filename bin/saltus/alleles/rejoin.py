@@ -10,7 +10,7 @@ from saltus.alleles.neighbours import with_junctions
 from saltus.alleles.templates import Template, fits_any
 from saltus.dna import reverse_complement, shared_start
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.tables import LEFT, RIGHT
 from saltus.variant import Allele
 
 TIP = 30  # bases at an end's tip that are sought in the far flank

@@ -36,7 +36,7 @@ from saltus.alleles.templates import (
 )
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.tables import LEFT, RIGHT
 from saltus.formats.library import LONGEST_LTR
 from saltus.library.matcher import SHORTEST_MATCH
 from saltus.library.reference import Reference
@@ -151,8 +151,8 @@ class Resolver:
         contigs = [end.contig.decode() for end in (left, right) if len(end.contig) >= SHORTEST_MATCH]
         if not (self.matcher and contigs):
             return []
-        hits = self.matcher.match(contigs).sort("score")
-        names = dict.fromkeys(self.matcher.families[number] for number in hits.family[::-1])
+        hits = self.matcher.match(contigs)
+        names = dict.fromkeys(self.matcher.families[number] for number in hits.sorted_by(hits.score).family[::-1])
         others = [name for name in names if name != family][:MOST_FAMILIES]
         return [template for name in others for template in self.templates[name]]
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from saltus.dna import reverse_complement
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT
 from saltus.evidence.store import Evidence
+from saltus.evidence.tables import LEFT
 from saltus.variant import Allele, Interval, Structure
 
 SHORTEST_INTRON = 60

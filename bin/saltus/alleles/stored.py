@@ -9,7 +9,7 @@ import pyarrow as pa
 from saltus.alleles.pieces import Piece
 from saltus.formats.parquet import read_arrow, write_arrow
 from saltus.formats.vcf import format_interval, format_parts, parse_interval, parse_parts, parse_structure
-from saltus.variant import LOW_QUALITY, PASS, Allele, Call, Ltr
+from saltus.variant import Allele, Call, Filter, Ltr
 
 _ARROW_TYPES: dict[Any, pa.DataType] = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
 # Fields that are stored as the VCF spells them: how each is written, and how it is read.
@@ -17,6 +17,7 @@ _AS_TEXT: dict[str, tuple[Any, Any]] = {
     "parts": (format_parts, parse_parts),
     "structure": (",".join, parse_structure),
     "ltr": (str, Ltr),
+    "filter": (str, Filter),
     "source": (format_interval, parse_interval),
     "transduction": (format_interval, parse_interval),
 }
@@ -53,11 +54,13 @@ def pieces_from_arrow(pieces: pa.ListScalar) -> list[Piece]:
     return list(map(Piece, *(column.to_pylist() for column in pieces.values.flatten()), strict=True))
 
 
-def write_resolved(path: Path, resolved: list[Resolved]) -> None:
+def write_resolved(path: Path, sample: str, resolved: list[Resolved]) -> None:
     """The passing calls, and the doubtful ones that other samples may confirm."""
-    resolved = [own for own in resolved if own.call.filter in (PASS, LOW_QUALITY)]
+    resolved = [own for own in resolved if own.call.filter in (Filter.PASS, Filter.LOW_QUALITY)]
     pieces = pa.array([own.pieces for own in resolved], pa.list_(_PIECE))
-    write_arrow(path, calls_to_arrow([own.call for own in resolved]).append_column("pieces", pieces), {})
+    write_arrow(
+        path, calls_to_arrow([own.call for own in resolved]).append_column("pieces", pieces), {"sample": sample}
+    )
 
 
 def read_calls(path: Path) -> tuple[list[Call], dict[str, Any]]:

@@ -12,7 +12,7 @@ from saltus.alleles.assemble import SEED
 from saltus.alleles.pieces import Piece
 from saltus.dna import kmers, reverse_complement
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT
+from saltus.evidence.tables import LEFT
 from saltus.formats.annotation import Copy
 from saltus.formats.library import Entry
 from saltus.library.termini import find_ltrs

@@ -1,1 +1,1 @@
-"""From evidence to genotyped calls."""
+"""Finding candidates: the steps that both methods share, and the forests that judge them."""

@@ -1,10 +1,12 @@
 """Questions about the reference's own TE copies."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from saltus.table import Array, Groups, Table, between, pick, run_starts
+from saltus.evidence.axis import PlacedCopies
+from saltus.table import Array, Groups, between, pick, run_starts
 
 FAR = 5000
 SHORTEST_COPY = 100
@@ -13,15 +15,13 @@ LONGEST_JOINT = 100  # between annotated parts of one element
 
 
 class Copies:
-    """`table` has start, end, family and strand on the axis, sorted by start."""
-
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: PlacedCopies) -> None:
         self.table = table
         self._any = _Intervals(table.start, table.end)
         self._by_family = _Intervals(table.family << 40 | table.start, table.family << 40 | table.end)
 
     @cached_property
-    def _with_pieces(self) -> Table:
+    def _with_pieces(self) -> PlacedCopies:
         """Each copy, and each stretch of a host between the copies nested in it, by start."""
         copies = self.table
         edges = np.unique(np.concatenate([copies.start, copies.end]))
@@ -29,22 +29,22 @@ class Copies:
         innermost = Groups(stretch, len(edges)).best((copies.start - copies.end)[row])
         innermost = innermost[innermost >= 0]
         owners, stretch = copies[row[innermost]], stretch[innermost]
-        pieces = owners.assign(start=edges[stretch], end=edges[stretch + 1])
-        is_piece = (pieces.end - pieces.start < owners.end - owners.start) & (
-            pieces.end - pieces.start >= SHORTEST_COPY
-        )
-        return Table.concat([copies, pieces[is_piece]]).sort("start", "end")
+        pieces = replace(owners, start=edges[stretch], end=edges[stretch + 1])
+        length = pieces.end - pieces.start
+        is_piece = (length < owners.end - owners.start) & (length >= SHORTEST_COPY)
+        both = PlacedCopies.concat([copies, pieces[is_piece]])
+        return both.sorted_by(both.start, both.end)
 
     @property
-    def elements(self) -> Table:
+    def elements(self) -> PlacedCopies:
         """Each copy, and each run of adjoining copies of one family and strand, which may be one element in parts."""
-        parts = self.table.sort("family", "strand", "start")
+        parts = self.table.sorted_by(self.table.family, self.table.strand, self.table.start)
         opens = run_starts(parts.family, parts.strand)
         opens[1:] |= parts.start[1:] - parts.end[:-1] > LONGEST_JOINT
         runs = Groups(np.cumsum(opens) - 1, int(opens.sum()))
-        everything = np.ones(len(parts), bool)
-        joined = parts[opens].assign(end=runs.max(parts.end, everything).astype(np.int64))[runs.sum(everything) > 1]
-        elements = Table.concat([self._with_pieces, joined]).sort("start", "end")
+        joined = replace(parts[opens], end=runs.max(parts.end).astype(np.int64))
+        elements = PlacedCopies.concat([self._with_pieces, joined[runs.count() > 1]])
+        elements = elements.sorted_by(elements.start, elements.end)
         return elements[run_starts(elements.start, elements.end) & (elements.end - elements.start >= SHORTEST_COPY)]
 
     def row_at(self, places: Array) -> Array:

@@ -1,7 +1,7 @@
 """Deletions as the reads show them: clipped reads that jump across one, and pairs that bridge it."""
 
+from dataclasses import dataclass
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from saltus.calling.copies import SHORTEST_COPY, TOLERANCE
 from saltus.calling.repeats import PROBE, long_repeat, repeat_distance, slide
 from saltus.dna import BASES, WORD
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
-from saltus.table import Array, Groups, Table, between, run_starts
+from saltus.evidence.tables import LEFT, RIGHT, Links
+from saltus.table import ALL, Array, Groups, OnAxis, Table, between, run_starts
 
 LONGEST_DELETION = 50_000  # that is sought without an annotated copy to match: a few elements, in tandem or nested
 LEAST_FRAGMENTS = 2  # likewise, since one alone is most often a chimera
@@ -23,36 +23,40 @@ PAST_REPEAT = 5  # bases by which a read shows whose copy of a repeat it is from
 ODD_INSERT = 3.5  # in standard deviations
 
 
-class Deletions(NamedTuple):
-    start: Array  # on the axis
-    end: Array
+@dataclass(frozen=True)
+class Deletions(Table):
+    start: OnAxis
+    end: OnAxis
     homology: Array  # bases that it can slide to the right; 0 if unknown
 
 
-class Jumps(NamedTuple):
+@dataclass(frozen=True)
+class Jumps(Table):
     """Clipped reads that go on at the other end of a deletion."""
 
     site: Array  # the deletion's row
     side: Array  # LEFT or RIGHT of the deletion, where the read is aligned
-    start: Array  # of the deletion by this read, on the axis
-    end: Array
+    start: OnAxis  # of the deletion by this read
+    end: OnAxis
     fragment: Array
     faces_junction: Array  # its mate lies beyond the junction
     mapq: Array
 
 
-class LongPairs(NamedTuple):
-    """Pairs that face each other from too far apart, sorted by `left_end`. All places are on the axis."""
+@dataclass(frozen=True)
+class LongPairs(Table):
+    """Pairs that face each other from too far apart, sorted by `left_end`."""
 
-    left_start: Array
-    left_end: Array
-    right_start: Array
-    right_end: Array
+    left_start: OnAxis
+    left_end: OnAxis
+    right_start: OnAxis
+    right_end: OnAxis
     left_mapq: Array
     right_mapq: Array
 
 
-class Bridges(NamedTuple):
+@dataclass(frozen=True)
+class Bridges(Table):
     """One row for each deletion and long pair that has a read on either side of it."""
 
     site: Array  # the deletion's row
@@ -61,14 +65,14 @@ class Bridges(NamedTuple):
     anchored: Array  # it reaches out of a long repeat on both sides, so it is not from some other copy
 
 
-def long_pairs(links: Table) -> LongPairs:
+def long_pairs(links: Links) -> LongPairs:
     rows = np.flatnonzero(~links.is_clip & (links.side == LEFT) & ~links.flip & (links.target > links.junction))
     left = links[rows]
     return LongPairs(left.start, left.end, left.target, left.target + left.target_span, left.mapq, left.target_mapq)
 
 
 def find_bridges(deletions: Deletions, pairs: LongPairs, summary: Summary) -> Bridges:
-    start, end, homology = deletions
+    start, end, homology = deletions.start, deletions.end, deletions.homology
     site, pair = between(pairs.left_end, start - summary.longest_insert, start + homology + TOLERANCE)
     healed = pairs.right_end[pair] - pairs.left_start[pair] - (end - start)[site]
     bridging = (pairs.right_start[pair] >= end[site] - TOLERANCE) & (healed <= summary.longest_insert + TOLERANCE)
@@ -76,12 +80,12 @@ def find_bridges(deletions: Deletions, pairs: LongPairs, summary: Summary) -> Br
     repeat = long_repeat(homology)[site]
     overhang = np.minimum(start[site] - pairs.left_start[pair], pairs.right_end[pair] - end[site] - repeat)
     anchored = (repeat == 0) | (overhang >= PAST_REPEAT)
-    return Bridges(site[bridging], pair[bridging], deviation[bridging], anchored[bridging])
+    return Bridges(site, pair, deviation, anchored)[bridging]
 
 
-def find_jumps(deletions: Deletions, links: Table, genome: Genome) -> Jumps:
+def find_jumps(deletions: Deletions, links: Links, genome: Genome) -> Jumps:
     """Clips near one end of each deletion that read on near its other end."""
-    clips, parts = links[links.is_clip & (links.piece_end - links.piece_start >= CLIP_BASES)], []
+    clips, parts = links[links.is_clip & (links.piece_length >= CLIP_BASES)], []
     for side, here, there in ((LEFT, deletions.start, deletions.end), (RIGHT, deletions.end, deletions.start)):
         of_side = clips[clips.side == side]
         site, row = between(of_side.junction, here - TOLERANCE, here + deletions.homology + TOLERANCE)
@@ -93,11 +97,11 @@ def find_jumps(deletions: Deletions, links: Table, genome: Genome) -> Jumps:
         start, end = (near.junction, landing) if side == LEFT else (landing, near.junction)
         jumps = (landing >= low[site]) & (landing <= high[site]) & (end - start >= SHORTEST_COPY // 2)
         found = Jumps(site, near.side, start, end, near.fragment, near.faces_junction, near.mapq)
-        parts.append([column[jumps] for column in found])
-    return Jumps(*map(np.concatenate, zip(*parts, strict=True)))
+        parts.append(found[jumps])
+    return Jumps.concat(parts)
 
 
-def _landing_by_bases(clips: Table, side: int, site: Array, low: Array, high: Array, genome: Genome) -> Array:
+def _landing_by_bases(clips: Links, side: int, site: Array, low: Array, high: Array, genome: Genome) -> Array:
     """Where each clip's first bases lie, if that is at one place between its site's `low` and `high`; or -1."""
     shifts = np.arange(2 * WORD - 2, 2 * (WORD - CLIP_BASES) - 2, -2, dtype=np.uint32)
     heads = BASES[clips.head[:, None] >> shifts & 3]
@@ -111,15 +115,15 @@ def _landing_by_bases(clips: Table, side: int, site: Array, low: Array, high: Ar
     return np.where(offsets >= 0, low[site] + offsets - (CLIP_BASES if side == LEFT else 0), -1)
 
 
-def _landing_by_alignment(clips: Table) -> Array:
+def _landing_by_alignment(clips: Links) -> Array:
     """Where each split read goes on, if on the same strand; or -1. Bases that both its parts share count once."""
-    clipped = clips.piece_end - clips.piece_start
+    clipped = clips.piece_length
     shared = np.maximum(clips.target_span - clipped, 0)
     landing = np.where(clips.side == LEFT, clips.target + shared, clips.target + clips.target_span - shared)
     return np.where((clips.target >= 0) & ~clips.target_reverse, landing, -1)
 
 
-def deletions_by_split_reads(links: Table) -> Deletions:
+def deletions_by_split_reads(links: Links) -> Deletions:
     clips = links[links.is_clip & (links.target >= 0) & (links.mapq >= SURE_MAPQ)]
     landing = _landing_by_alignment(clips)
     start = np.where(clips.side == LEFT, clips.junction, landing)
@@ -163,7 +167,7 @@ def _cluster_pairs(pairs: LongPairs, summary: Summary) -> tuple[Array, Array, Ar
         cell = np.empty(len(rows), np.int64)
         cell[order] = np.cumsum(opens) - 1
         cells = Groups(cell, int(opens.sum()))
-        length = cells.quantile(excess, np.ones(len(rows), bool), 0.5)
+        length = cells.quantile(excess, ALL, 0.5)
         agrees = np.abs(excess - length[cell]) <= ODD_INSERT * summary.insert_sd
         # The junction is halfway between the innermost reads.
         middle = (cells.max(left_end, agrees) + cells.min(right_start, agrees) - length) // 2

@@ -1,5 +1,6 @@
 """Trained forests as plain arrays: storing them, and predicting without scikit-learn."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,16 @@ import numpy as np
 from saltus.assets import asset
 from saltus.errors import InputError
 from saltus.formats.model import read_model, write_model
-from saltus.table import Array, Table
+from saltus.formats.versions import current_name
+from saltus.table import Array
+from saltus.variant import Kind
 
 FILE = "forests.npz"
 ROWS_PER_BATCH = 500
 ARRAYS = ("roots", "feature", "threshold", "right", "votes", "calibration")
 PRIOR_EVENTS = 1  # the weight of the trained ratio, which so holds for a slice with few candidates
 SHIFT_ROUNDS = 20
+LEAST_VOTE = 0.002  # added to each share, so that a unanimous forest has finite odds
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,11 @@ class Forest:
     calibration: Array  # slope and intercept for each column of `log_odds`
     true_per_false: float = 0.0  # among the candidates that it learned from; 0 if its card does not say
 
-    def vote(self, table: Table) -> Array:
-        if missing := [name for name in self.features if name not in table.columns]:
+    def vote(self, columns: Mapping[str, Array]) -> Array:
+        """The trees' mean votes for each row of the feature columns."""
+        if missing := [name for name in self.features if name not in columns]:
             raise InputError(f"The model needs the feature {missing[0]}, which this Saltus lacks. Upgrade Saltus.")
-        values = np.stack([table.columns[name] for name in self.features], axis=1)
+        values = np.stack([columns[name] for name in self.features], axis=1)
         batches = np.split(values, range(ROWS_PER_BATCH, len(values), ROWS_PER_BATCH))
         return np.concatenate([self._vote_batch(batch) for batch in batches])
 
@@ -53,15 +58,16 @@ class Forest:
             walking = walking[self.feature[at] >= 0]
         return self.votes[self.right[nodes]].reshape(len(self.roots), count, 3).mean(axis=0, dtype=np.float64)
 
-    def predict(self, table: Table) -> Array:
+    def predict(self, columns: Mapping[str, Array]) -> Array:
         """Calibrated probabilities of the three genotypes."""
         slope, intercept = self.calibration.T
-        present, homozygous = (1 / (1 + np.exp(-(slope * log_odds(self.vote(table)) + intercept)))).T
+        calibrated_odds = slope * log_odds(self.vote(columns)) + intercept
+        present, homozygous = (1 / (1 + np.exp(-calibrated_odds))).T
         return np.stack([1 - present, present * (1 - homozygous), present * homozygous], axis=1)
 
-    def predict_sample(self, table: Table) -> Array:
+    def predict_sample(self, columns: Mapping[str, Array]) -> Array:
         """As `predict`, for all of one sample's candidates, at the ratio of true to false ones that they have."""
-        probabilities = self.predict(table)
+        probabilities = self.predict(columns)
         absent, present = probabilities[:, 0], probabilities[:, 1:].sum(axis=1)
         probabilities[:, 1:] *= prior_shift(absent, present, self.true_per_false)
         return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))
@@ -88,7 +94,7 @@ def genotypes(probabilities: Array) -> Array:
 
 def log_odds(votes: Array) -> Array:
     """Of present against absent, and of homozygous against heterozygous."""
-    absent, heterozygous, homozygous = (votes + 0.002).T
+    absent, heterozygous, homozygous = (votes + LEAST_VOTE).T
     return np.log(np.stack([(heterozygous + homozygous) / absent, homozygous / heterozygous], axis=1))
 
 
@@ -96,7 +102,7 @@ def shipped_model() -> Path:
     return asset("models/caller")
 
 
-def save_model(folder: Path, forests: dict[str, Forest], card: dict[str, Any]) -> None:
+def save_model(folder: Path, forests: dict[Kind, Forest], card: dict[str, Any]) -> None:
     arrays = {f"{kind}.{name}": getattr(forest, name) for kind, forest in forests.items() for name in ARRAYS}
     card = card | {
         "true_per_false": {kind: forest.true_per_false for kind, forest in forests.items()},
@@ -105,12 +111,13 @@ def save_model(folder: Path, forests: dict[str, Forest], card: dict[str, Any]) -
     write_model(folder, FILE, card, arrays)
 
 
-def load_model(folder: Path) -> dict[str, Forest]:
+def load_model(folder: Path) -> dict[Kind, Forest]:
     card, arrays = read_model(folder, FILE)
-    ratios = card.get("true_per_false", {})
     return {
-        kind: Forest(
-            features, **{name: arrays[f"{kind}.{name}"] for name in ARRAYS}, true_per_false=ratios.get(kind, 0)
+        Kind(kind): Forest(
+            [current_name(name, card["format_version"]) for name in features],
+            **{name: arrays[f"{kind}.{name}"] for name in ARRAYS},
+            true_per_false=card.get("true_per_false", {}).get(kind, 0),
         )
         for kind, features in card["features"].items()
     }

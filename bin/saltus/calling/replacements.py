@@ -1,29 +1,29 @@
 """Stretches of the reference in whose place the sample has other sequence, so that no read joins their flanks."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from saltus.calling.copies import SHORTEST_COPY
-from saltus.calling.deletions import LONGEST_DELETION, MOST_DEPTH, SURE_MAPQ
-from saltus.calling.flanks import Flanks
-from saltus.evidence.links import LEFT, RIGHT, SLACK
+from saltus.calling.deletions import LONGEST_DELETION, SURE_MAPQ
+from saltus.evidence.links import SLACK
 from saltus.evidence.store import Summary
-from saltus.table import Array, Table
+from saltus.evidence.tables import LEFT, RIGHT, Links
+from saltus.table import Array, OnAxis, Table
 
 LEAST_CLIPS = 3
 LEAST_CLIP_SHARE = 0.25  # of the sample's depth; a homozygous junction clips about three times as many reads
-MOST_CROSSING = 0.1  # of the clipped reads; these are misaligned
 
 
-class Replacements(NamedTuple):
-    start: Array  # on the axis
-    end: Array
+@dataclass(frozen=True)
+class Replacements(Table):
+    start: OnAxis
+    end: OnAxis
     left_clips: Array  # reads of the left flank that break off at `start`
     right_clips: Array
 
 
-def find_replacements(links: Table, summary: Summary) -> Replacements:
+def find_replacements(links: Links, summary: Summary) -> Replacements:
     """From where the left flank breaks off to where the right one sets in, with no other break between."""
     clips = links[links.is_clip & (links.mapq >= SURE_MAPQ)]
     breaks, counts = np.unique(clips.junction << 1 | clips.side, return_counts=True)
@@ -33,21 +33,11 @@ def find_replacements(links: Table, summary: Summary) -> Replacements:
     # An insertion, an inversion and a copy's end break the reads of both sides at one place.
     alone = np.ones(len(place), bool)
     for one, other in ((LEFT, RIGHT), (RIGHT, LEFT)):
-        own, opposite = place[side == one], place[side == other]
-        alone[side == one] = np.searchsorted(opposite, own - SLACK) == np.searchsorted(opposite, own + SLACK, "right")
+        this, opposite = place[side == one], place[side == other]
+        alone[side == one] = np.searchsorted(opposite, this - SLACK) == np.searchsorted(opposite, this + SLACK, "right")
     place, side, counts = place[alone], side[alone], counts[alone]
 
     length = np.diff(place)
     facing = (side[:-1] == LEFT) & (side[1:] == RIGHT)
     left = np.flatnonzero(facing & (length >= SHORTEST_COPY) & (length <= LONGEST_DELETION))
     return Replacements(place[left], place[left + 1], counts[left], counts[left + 1])
-
-
-def still_present(sites: Table, flanks: Flanks) -> Array:
-    """True for a supposed replacement that keeps its depth, or that reads run into from a flank.
-
-    Two unrelated breaks are far more common than a heterozygous replacement, and look the same.
-    """
-    crossing = np.maximum(*(flanks.crossing(edge, edge)["sure_reads"] for edge in (sites.start, sites.end)))
-    keeps_depth = flanks.stretch(sites.start, sites.end)["relative_depth"] > MOST_DEPTH
-    return np.asarray(sites.replaced & (keeps_depth | (crossing > MOST_CROSSING * sites.strength)))

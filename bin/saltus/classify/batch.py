@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import product
 
 import numpy as np
+from Bio.Data.CodonTable import unambiguous_dna_by_name
 
-from saltus.dna import reverse_complement
+from saltus.dna import CODES_WITH_N, UNKNOWN_BASE, reverse_complement
 from saltus.table import Array
 
 SPACER = 66  # Ns between sequences: more than any word spans
-UNKNOWN_BASE = 4
-CODES = np.full(256, UNKNOWN_BASE, np.uint8)
-CODES[list(b"ACGT")] = range(4)
 COMPLEMENTS = np.array([3, 2, 1, 0, 4], np.uint8)
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY*X"
 STOP, UNKNOWN_RESIDUE = 20, 21
-_GENETIC_CODE = "KNKNTTTTRSRSIIMIQHQHPPPPRRRRLLLLEDEDAAAAGGGGVVVV*Y*YSSSS*CWCLFLF"
+_RESIDUE_OF = unambiguous_dna_by_name["Standard"].forward_table
+_GENETIC_CODE = [_RESIDUE_OF.get("".join(codon), "*") for codon in product("ACGT", repeat=3)]
 CODONS = np.full((5, 5, 5), UNKNOWN_RESIDUE, np.uint8)
 CODONS[:4, :4, :4] = np.array([AMINO_ACIDS.index(residue) for residue in _GENETIC_CODE]).reshape(4, 4, 4)
 
@@ -35,7 +35,7 @@ class Batch:
         self.lengths = np.array([len(sequence) for sequence in sequences], np.int64)
         self.starts = np.cumsum(self.lengths + SPACER) - self.lengths
         spacer = b"N" * SPACER
-        self.codes = CODES[np.frombuffer(spacer + spacer.join(sequences) + spacer, np.uint8)]
+        self.codes = CODES_WITH_N[np.frombuffer(spacer + spacer.join(sequences) + spacer, np.uint8)]
 
     def __len__(self) -> int:
         return len(self.lengths)

@@ -5,7 +5,7 @@ product, which a GPU takes as readily as a CPU.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -112,8 +112,19 @@ class Blocks:
 NO_BLOCKS = Blocks(np.zeros((0, WIDTH, STOP), np.float16), np.array([], np.int64))
 
 
-def discover(texts: list[bytes], groups: Array, rng: np.random.Generator) -> Table:
-    """The members of one class's blocks: each one's `block`, `text` and `window`."""
+@dataclass(frozen=True)
+class Members(Table):
+    """The stretches of protein that blocks are estimated from."""
+
+    block: Array  # numbered from 0
+    text: Array  # the protein's number
+    window: Array  # a row of WIDTH residues
+    bits: Array  # its score in the block
+    place: Array  # among the residues that were searched
+
+
+def discover(texts: list[bytes], groups: Array, rng: np.random.Generator) -> Members:
+    """The members of one class's blocks."""
     # Taking turns among species keeps one well-studied genome from filling the sample.
     order = rng.permutation(len(texts))
     order = order[np.argsort(groups[order], kind="stable")]
@@ -124,7 +135,8 @@ def discover(texts: list[bytes], groups: Array, rng: np.random.Generator) -> Tab
     text = rng.integers(len(chosen), size=2 * SEEDS)
     seeds = windows[firsts[text] * TILE + rng.integers([len(texts[row]) for row in chosen[text]])]
     seeds = seeds[[STOP not in seed and len(set(seed)) >= 11 for seed in seeds.tolist()]][:SEEDS]
-    members = Table(block=np.arange(len(seeds)), window=seeds, text=np.zeros(len(seeds), np.int64))
+    unknown = np.zeros(len(seeds), np.int64)
+    members = Members(block=np.arange(len(seeds)), text=unknown, window=seeds, bits=unknown, place=unknown)
     if not len(seeds):
         return members
     owner = np.searchsorted(firsts, np.arange(len(residues) // TILE), "right") - 1
@@ -132,10 +144,10 @@ def discover(texts: list[bytes], groups: Array, rng: np.random.Generator) -> Tab
         scores = estimate(members.block, members.window, len(seeds))[0]
         best, offsets = Blocks(scores, np.zeros(len(seeds))).scan(residues, torch.device("cpu"), locate=True)
         tile, block = np.nonzero(best >= MEMBER_BITS)
-        hits = Table(block=block, text=owner[tile], bits=best[tile, block], place=tile * TILE + offsets[tile, block])
-        hits = hits[np.lexsort((-hits.bits, hits.text, hits.block))]
+        place = tile * TILE + offsets[tile, block]
+        hits = Members(block, owner[tile], windows[place], best[tile, block], place)
+        hits = hits.sorted_by(hits.block, hits.text, -hits.bits)
         members = hits[run_starts(hits.block, hits.text)]
-        members = members.assign(window=windows[members.place])
     # A block of one family's near-identical copies would be that family's sequence, and no use for any other.
     varied = estimate(members.block, members.window, len(seeds))[1] >= 1.7
     members = members[varied[members.block]]
@@ -143,12 +155,10 @@ def discover(texts: list[bytes], groups: Array, rng: np.random.Generator) -> Tab
         members, 1 / np.sqrt(np.bincount(groups[chosen])[groups[chosen]]), int(np.clip(3.2 * len(texts) ** 0.5, 10, 80))
     )
     members = members[np.isin(members.block, picked)]
-    return Table(
-        block=np.unique(members.block, return_inverse=True)[1], window=members.window, text=chosen[members.text]
-    )
+    return replace(members, block=np.unique(members.block, return_inverse=True)[1], text=chosen[members.text])
 
 
-def _cover(members: Table, weights: Array, most: int) -> list[int]:
+def _cover(members: Members, weights: Array, most: int) -> list[int]:
     """Greedily, the blocks that add most for the proteins that the earlier ones recognize least."""
     blocks = Groups(members.block, SEEDS)
     gain, covered = np.minimum(members.bits - MEMBER_BITS + 5, 20), np.zeros(len(weights))

@@ -11,8 +11,9 @@ from saltus.classify.similarity import similarity_clusters
 from saltus.classify.taxonomy import Taxonomy
 from saltus.dna import NORMALIZE
 from saltus.errors import InputError
-from saltus.formats import text
+from saltus.formats.cells import numbers
 from saltus.formats.fasta import family_name, read_fasta
+from saltus.formats.sheets import read_sheet
 from saltus.progress import log
 from saltus.table import Array
 
@@ -51,10 +52,11 @@ def read_examples(fasta: Path, table: Path | None, taxonomy: Taxonomy) -> list[E
 
 def _read_label_table(table: Path, taxonomy: Taxonomy) -> dict[str, tuple[str | None, str, float]]:
     rows: dict[str, tuple[str | None, str, float]] = {}
-    for number, row in text.read_records(table, ("id",)):
-        if "path" not in row and "label" not in row:
-            raise InputError(f"{table} has no column named label or path. Add one.")
-        weight = text.number((row.get("weight") or "1").replace(",", "."))
+    sheet = read_sheet(table, ("id",), optional=("weight",))
+    if not {"path", "label"} & set(sheet.cells.columns):
+        raise InputError(f"{table} has no column named label or path. Add one.")
+    weights = numbers(sheet.cells["weight"].replace("", "1").str.replace(",", "."))
+    for (number, row), weight in zip(sheet.rows(), weights, strict=True):
         if not weight or weight > 100:
             raise InputError(f"{table}, line {number}: the weight {row['weight']!r} is not a number from 0 to 100.")
         entry = (

@@ -1,5 +1,6 @@
 """What the default classifier remembers of its training set: words for close relatives, and blocks for distant ones."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,13 +8,13 @@ import torch
 
 from saltus.classify import blocks, words
 from saltus.classify.batch import Batch, chunks
-from saltus.classify.blocks import NO_BLOCKS, Blocks
+from saltus.classify.blocks import NO_BLOCKS, Blocks, Members
 from saltus.classify.examples import Example
 from saltus.classify.profiles import estimate
 from saltus.classify.taxonomy import UNKNOWN, Tree, cut
 from saltus.classify.words import NO_WORDS, WordTable, WordVotes
 from saltus.progress import Progress
-from saltus.table import Array, Table
+from saltus.table import Array
 
 WINDOW = 300  # bases in which protein words are counted together
 DNA_WORDS_PER_SEQUENCE, LEAST_DNA_RATE = 260, 1 / 10
@@ -74,7 +75,7 @@ class Study:
         weights = weights * np.where(tree.is_leaf[nodes], 1, 0.3)
         self.dna, self.protein = WordVotes(dna, nodes, groups, weights), WordVotes(protein, nodes, groups, weights)
 
-        self.members: dict[int, Table] = {}
+        self.members: dict[int, Members] = {}  # by node; each `text` is the number of an example
         panel = {}
         for node in np.unique(nodes).tolist():
             rows = np.flatnonzero(nodes == node)
@@ -85,7 +86,7 @@ class Study:
                     found = blocks.discover(
                         [texts[at] for at in coding], groups[rows[coding]], np.random.default_rng(node)
                     )
-                    self.members[node] = found.assign(example=order[rows[coding[found.text]]])
+                    self.members[node] = replace(found, text=order[rows[coding[found.text]]])
                     panel[node] = [texts[at] for at in coding[:: -(-len(coding) // PANEL)]]
             progress.advance(len(rows))
         self._drop_foreign_blocks(panel, tree)
@@ -109,7 +110,7 @@ class Study:
     def _blocks(self, usable: Array) -> Blocks:
         found = NO_BLOCKS
         for node, members in self.members.items():
-            members = members[usable[members.example]]
+            members = members[usable[members.text]]
             numbers, block = np.unique(members.block, return_inverse=True)
             if len(numbers):
                 found = found.joined(

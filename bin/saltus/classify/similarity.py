@@ -1,6 +1,7 @@
 """Which sequences are alike, by a sample of their 16-mers and without comparing all pairs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -11,6 +12,14 @@ from saltus.table import Array, Table, run_starts
 
 SKETCH_RATE = 16  # one word in this many
 LINKING_SHARE = 0.1  # of the smaller sketch; sequences 87% identical share about that much
+
+
+@dataclass(frozen=True)
+class SimilarPairs(Table):
+    one: Array  # places in the list of sequences
+    other: Array
+    shared: Array  # sampled words that both were seen to have
+    smaller: Array  # words in the smaller of their two sketches
 
 
 def sketch(sequences: Sequence[bytes], rate: int = SKETCH_RATE, size: int = 16) -> tuple[Array, Array]:
@@ -26,8 +35,7 @@ def sketch(sequences: Sequence[bytes], rate: int = SKETCH_RATE, size: int = 16) 
     return entries >> 24, entries & (2**24 - 1)
 
 
-def similar_pairs(sequences: Sequence[bytes]) -> Table:
-    """Pairs (`one`, `other`), the words that they were seen to have `shared`, and the `smaller` sketch's size."""
+def similar_pairs(sequences: Sequence[bytes]) -> SimilarPairs:
     words, owners = sketch(sequences)
     # Each holder of a word is paired with the first and with the previous holder, which keeps the pairs linear.
     first = np.maximum.accumulate(np.where(run_starts(words), np.arange(len(words)), 0))
@@ -37,7 +45,7 @@ def similar_pairs(sequences: Sequence[bytes]) -> Table:
     pairs, shared = np.unique(pairs, return_counts=True)
     one, other = pairs >> 24, pairs & (2**24 - 1)
     sizes = np.bincount(owners, minlength=len(sequences))
-    return Table(one=one, other=other, shared=shared, smaller=np.minimum(sizes[one], sizes[other]))
+    return SimilarPairs(one=one, other=other, shared=shared, smaller=np.minimum(sizes[one], sizes[other]))
 
 
 def similarity_clusters(sequences: Sequence[bytes]) -> Array:

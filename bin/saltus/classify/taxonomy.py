@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from saltus.formats.labels import name_and_label, plain_label
-from saltus.formats.text import read_records
 from saltus.table import Array
+lazy from saltus.formats.sheets import read_sheet
 
 UNKNOWN = "Unknown"
 SUPERFAMILY = 3  # its depth in a path
@@ -28,7 +28,7 @@ def cut(path: str, depth: int) -> str:
 
 class Taxonomy:
     def __init__(self, table: Path) -> None:
-        self.rows = {row["path"]: row for _, row in read_records(table, ("path", "wicker", "repeatmasker"))}
+        self.rows = {row["path"]: row for _, row in read_sheet(table, ("path", "wicker", "repeatmasker")).rows()}
         self._named: dict[str, list[str]] = {}
         for path, row in self.rows.items():
             inherited = self.rows.get(path.rpartition("/")[0], {}).get("wicker")

@@ -18,6 +18,7 @@ import typer
 from saltus.cli.failures import explain
 from saltus.files import writing_in
 from saltus.settings import FreeSettings
+lazy from saltus.cli.commands import app
 
 M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3
 
@@ -82,6 +83,4 @@ def run_step(step: Callable[..., None]) -> None:
 
 
 def main() -> None:
-    from saltus.cli.commands import app
-
     run(app)

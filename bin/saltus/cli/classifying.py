@@ -1,21 +1,28 @@
 """The commands that classify consensus sequences."""
 
-import importlib.util
 import logging
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
+lazy import torch
 
 from saltus.assets import asset
 from saltus.classify.limits import COHORT_THRESHOLD, DEFAULT_THRESHOLD
 from saltus.cli.options import Outdir
+from saltus.cli.pytorch import HOW_TO_INSTALL, provide_torch
 from saltus.errors import InputError
-
-if TYPE_CHECKING:
-    from saltus.classify.model import Classifier
+lazy from saltus.classify.examples import read_examples
+lazy from saltus.classify.model import Classifier, choose_device, load_classifier
+lazy from saltus.classify.predict import classify_file
+lazy from saltus.classify.serve import serve as serve_page
+lazy from saltus.classify.taxonomy import Taxonomy
+lazy from saltus.classify.train import Recipe, train
+lazy from saltus.ltr.model import load_lineage_model
+lazy from saltus.ltr.refine import with_lineages
+lazy from saltus.outdir import run_results
 
 Device = StrEnum("Device", ["auto", "cpu", "cuda"])
 NetworkName = StrEnum(
@@ -30,20 +37,14 @@ SHIPPED = "models/classifier"
 
 
 def _start_torch(threads: int | None) -> None:
-    if not importlib.util.find_spec("torch"):
-        raise InputError("Classifying needs PyTorch. In a clone of Saltus, run: pip install '.[classify]'")
-    import torch
-
+    if not provide_torch():
+        raise InputError(f"Classifying needs PyTorch. {HOW_TO_INSTALL}")
     torch.set_num_threads(threads or torch.get_num_threads())
 
 
 def _load(model: Path | None, device: str, threads: int | None, lineages: Path | None = None) -> Classifier:
     """The shipped classifier goes on to plant lineages, and a user's does if it is given their model."""
     _start_torch(threads)
-    from saltus.classify.model import choose_device, load_classifier
-    from saltus.ltr.model import load_lineage_model
-    from saltus.ltr.refine import with_lineages
-
     classifier = load_classifier(model or asset(SHIPPED), choose_device(device))
     return with_lineages(classifier, load_lineage_model(lineages)) if lineages or not model else classifier
 
@@ -63,18 +64,14 @@ def classify(
     threads: Threads = None,
 ) -> None:
     """Classify TE consensus sequences, and write them as a library for RepeatMasker."""
-    from saltus.outdir import run_results
-
     classifier = _load(model, device, threads, lineages)
-    from saltus.classify.predict import classify_file
-
     with run_results(outdir, (fasta, model, lineages)) as folder:
         classify_file(fasta, classifier, threshold, attributions, folder)
 
 
 def classify_if_possible(fasta: Path, outdir: Path) -> Path | None:
-    if not importlib.util.find_spec("torch"):
-        logging.warning("Unclassified families stay so without PyTorch. To get it, run: pip install '.[classify]'")
+    if not provide_torch():
+        logging.warning("Unclassified families stay so without PyTorch. %s", HOW_TO_INSTALL)
         return None
     classify(fasta, outdir, threshold=COHORT_THRESHOLD)
     return outdir / "classification.tsv"
@@ -97,11 +94,6 @@ def train_classifier(
 ) -> None:
     """Train a classifier on labelled sequences, or fine-tune one."""
     _start_torch(threads)
-    from saltus.classify.examples import read_examples
-    from saltus.classify.taxonomy import Taxonomy
-    from saltus.classify.train import Recipe, train
-    from saltus.outdir import run_results
-
     classes = Taxonomy(taxonomy or asset("taxonomy.tsv"))
     base = None if fine_tune is None else asset(SHIPPED) if fine_tune == "shipped" else Path(fine_tune)
     if base and base.resolve() == outdir.resolve():
@@ -121,6 +113,4 @@ def serve(
 ) -> None:
     """Serve a web page that classifies pasted or uploaded FASTA."""
     classifier = _load(model, device, None)
-    from saltus.classify.serve import serve
-
-    serve(classifier, host, port)
+    serve_page(classifier, host, port)

@@ -13,12 +13,22 @@ from saltus import __version__
 from saltus.cli import classifying, curating, new_app, with_free_settings
 from saltus.cli.options import DEFAULT_THREADS, Outdir, Reference, Threads
 from saltus.settings import FreeSettings, Method
+lazy from saltus.cohort.run import call_cohort
+lazy from saltus.formats.fasta import read_start
+lazy from saltus.formats.library import read_library
+lazy from saltus.outdir import added_results, run_results, sample_results
+lazy from saltus.report.write import write_report
+lazy from saltus.sample.run import Job, call_sample
+lazy from saltus.simulate.reads import Sequencing
+lazy from saltus.simulate.sample import Design
+lazy from saltus.simulate.sample import simulate as simulate_design
+lazy from saltus.truth.evaluate import evaluate_files
 
 app = new_app()
-Library = Annotated[Path | None, Option(help="TE consensus sequences, as FASTA.")]
+Library = Annotated[Path | None, Option(help="TE consensus sequences, as FASTA, EMBL or GenBank.")]
 Annotation = Annotated[
     Path | None,
-    Option(help="The reference's TEs, as BED, GFF3 or RepeatMasker .out. [default: found from the library]"),
+    Option(help="The reference's TEs, as BED, GFF3, GTF or RepeatMasker .out. [default: found from the library]"),
 ]
 MethodOption = Annotated[
     Method | None, Option(case_sensitive=False, help="[default: both with a library, or else free]")
@@ -55,9 +65,6 @@ def call(
     threads: Threads = DEFAULT_THREADS,
 ) -> None:
     """Call one sample's TE insertions and missing reference TEs."""
-    from saltus.outdir import sample_results
-    from saltus.sample.run import Job, call_sample
-
     job = Job(reference, library, annotation, method, model, settings, threads)
     with sample_results(outdir, (*bam, *job.inputs)) as folder:
         call_sample(job, bam, sample, ploidy, folder)
@@ -78,9 +85,6 @@ def cohort(
     threads: Threads = DEFAULT_THREADS,
 ) -> None:
     """Call many samples, genotype every site in each, and write a report."""
-    from saltus.cohort.run import call_cohort
-    from saltus.sample.run import Job
-
     job = Job(reference, library, annotation, method, model, settings, threads, sites)
     parameters = {"command": shlex.join(["saltus", *sys.argv[1:]])} | asdict(settings)
     call_cohort(job, samplesheet, classifying.classify_if_possible, outdir, parameters)
@@ -91,9 +95,6 @@ def report(
     results: Annotated[Path, Argument(help="Folder of a cohort, a classification, a curation or a model.")],
 ) -> None:
     """Write report.html into a folder of results."""
-    from saltus.outdir import added_results
-    from saltus.report.write import write_report
-
     with added_results(results) as folder:
         write_report(results, folder, {})
 
@@ -105,8 +106,6 @@ def evaluate(
     window: Annotated[int, Option(min=0, help="How many bases an insertion may lie from the truth.")] = 500,
 ) -> None:
     """Score calls against a truth set, and print the figures as JSON."""
-    from saltus.calling.evaluate import evaluate_files
-
     print(json.dumps(evaluate_files(calls, truth, window), indent=2))
 
 
@@ -127,17 +126,11 @@ def simulate(
     seed: Annotated[int, Option(min=0, help="The same seed gives the same sample.")] = 1,
 ) -> None:
     """Simulate a diploid sample with known insertions: reference, library, annotation, reads and truth."""
-    from saltus.formats.fasta import read_start
-    from saltus.formats.library import read_library
-    from saltus.outdir import run_results
-    from saltus.simulate.reads import Sequencing
-    from saltus.simulate.sample import Design, simulate
-
     run = Sequencing(depth, read_length, insert_size, error_rate=error_rate, chimeras=chimeras)
     design = Design(seed, length, insertions=insertions, diversity=diversity, sequencing=run, samples=samples)
     sequence, entries = read_start(genome, length) if genome else None, read_library(library) if library else None
     with run_results(outdir, (genome, library)) as folder:
-        simulate(design, folder, sequence, entries)
+        simulate_design(design, folder, sequence, entries)
 
 
 app.command()(classifying.classify)

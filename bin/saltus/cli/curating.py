@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from saltus.cli.options import DEFAULT_THREADS, Outdir, Threads
-from saltus.errors import InputError
+from saltus.errors import InputError, Problems
+lazy from saltus.assets import asset
+lazy from saltus.classify.examples import read_examples
+lazy from saltus.classify.taxonomy import Taxonomy
+lazy from saltus.formats.paths import Locator
+lazy from saltus.ltr.candidates import Genome, read_genomes
+lazy from saltus.ltr.compare import compare_sets
+lazy from saltus.ltr.curate import screen_genomes, write_libraries
+lazy from saltus.ltr.model import load_lineage_model
+lazy from saltus.outdir import run_results
 
 Profiles = Annotated[Path | None, Option(help="REXdb or GyDB profiles or proteins. [default: the shipped ones]")]
 ProfileLabels = Annotated[Path | None, Option(help="The classification table that goes with REXdb's FASTA.")]
@@ -26,15 +35,10 @@ def curate_ltr(
     """Build a library of intact plant LTR retrotransposons, classified to lineage."""
     if (fasta is None) == (sheet is None):
         raise InputError("Give either one FASTA file, or --sheet.")
-    from saltus.formats.text import locate
-    from saltus.ltr.candidates import Genome, read_sheet
-    from saltus.ltr.curate import screen_genomes, write_libraries
-    from saltus.ltr.model import load_lineage_model
-    from saltus.outdir import run_results
-
     genomes = [Genome(str(fasta), species, plant_family)]
     if sheet:
-        genomes = [row._replace(fasta=str(path)) for row in read_sheet(sheet) for path in locate(row.fasta, sheet)]
+        with Problems() as problems:
+            genomes = read_genomes(sheet, Locator.on_disk(sheet), problems)
     model = load_lineage_model(None, profiles, profile_labels)
     inputs = (sheet, class2_library, profiles, profile_labels, *(Path(genome.fasta) for genome in genomes))
     with run_results(outdir, inputs) as folder:
@@ -49,12 +53,6 @@ def compare_datasets(
     """Test whether eight alignment-free learners do better on some data sets than on others."""
     if len(set(fasta)) < 2:
         raise InputError("Give two or more FASTA files to compare.")
-    from saltus.assets import asset
-    from saltus.classify.examples import read_examples
-    from saltus.classify.taxonomy import Taxonomy
-    from saltus.ltr.compare import compare_sets
-    from saltus.outdir import run_results
-
     taxonomy = Taxonomy(asset("taxonomy.tsv"))
     with run_results(outdir, fasta) as folder:
         compare_sets({str(path): read_examples(path, None, taxonomy) for path in fasta}, folder, seed)

@@ -1,268 +1,214 @@
-"""The pipeline's steps. Each reads its staged inputs and writes into the task's folder, under fixed names."""
+"""The pipeline's steps for calling. Each names all that it reads and writes; `modules/` has their commands."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from saltus.cli import with_free_settings
 from saltus.files import new_folder, scratch
-from saltus.settings import FreeSettings, Method
+from saltus.settings import FreeSettings
+lazy from saltus.align.aligner import align, build_index
+lazy from saltus.alleles.stored import write_resolved
+lazy from saltus.calling import fit
+lazy from saltus.calling.forest import load_model
+lazy from saltus.classify.taxonomy import Taxonomy
+lazy from saltus.cohort import write as cohort_results
+lazy from saltus.cohort.sites import prepare_sites
+lazy from saltus.cohort.weigh import weigh_sample
+lazy from saltus.events.calls import call
+lazy from saltus.evidence.check import check_lanes, check_one_individual
+lazy from saltus.evidence.store import Evidence
+lazy from saltus.features.stored import Features, StoredFeatures
+lazy from saltus.formats.fasta import prepare_reference
+lazy from saltus.formats.library import read_tes
+lazy from saltus.formats.ploidy import parse_ploidy
+lazy from saltus.formats.truth import read_truth, write_truth
+lazy from saltus.learning.mix import mixed_truth, subsample
+lazy from saltus.learning.train import Sample, Settings, train
+lazy from saltus.library.reference import Reference
+lazy from saltus.report import write as reports
+lazy from saltus.report.software import software_versions
+lazy from saltus.sample.collect import collect_evidence
+lazy from saltus.sample.results import write_results
+lazy from saltus.sample.shards import Shard, gather_shards, work_shard
+lazy from saltus.truth import assembly as assemblies
 
-HERE = Path()
-MethodOption = Annotated[Method, Option()]
-
-
-def _free(method: Method, settings: FreeSettings) -> FreeSettings | None:
-    return None if method == Method.library else settings
-
-
-def _numbered(pattern: str) -> list[Path]:
-    """Staged inputs in their order, which may be too many for a command line."""
-    return sorted(HERE.glob(pattern), key=lambda path: (len(path.parts[0]), path.parts))
-
-
-def check_samplesheet(samplesheet: Path) -> None:
-    from saltus.formats.samplesheet import read_samplesheet
-
-    Path("samples.json").write_text(json.dumps(read_samplesheet(samplesheet)))
-
-
-def check_inputs(manifest: Path) -> None:
-    """The manifest names each file by its place among those staged, and has the problems that Nextflow found."""
-    from saltus.errors import InputError, Problems
-    from saltus.library.reference import Reference
-    from saltus.sample import inputs
-
-    listed, staged = json.loads(manifest.read_text()), _numbered("file*/*")
-
-    def found(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: found(own) for name, own in value.items()}
-        if isinstance(value, list):
-            return [found(own) for own in value]
-        return staged[value] if isinstance(value, int) else value
-
-    try:
-        with scratch(HERE) as work, Problems() as problems:
-            problems.found += listed["problems"]
-            inputs.check_inputs(found(listed["shared"]), found(listed["samples"]), Reference(work), problems)
-    except InputError as error:
-        message = str(error)
-        for path, given in reversed(list(zip(staged, listed["paths"], strict=True))):
-            message = message.replace(str(path), given)
-        raise InputError(message) from error
+Named = Annotated[Path, Option()]
+Several = Annotated[list[Path], Option()]
+Free = Annotated[bool, Option(help="Whether the free method runs.")]
 
 
-def prepare_reference(
-    fasta: Path, library: Path | None = None, annotation: Path | None = None, threads: int = 1
+def prepare_genome(fasta: Path, output: Named) -> None:
+    new_folder(output.parent)
+    prepare_reference(fasta, output)
+
+
+def annotate_genome(
+    genome: Path, output: Named, library: Path | None = None, annotation: Path | None = None, threads: int = 1
 ) -> None:
-    from saltus.formats import fasta as fasta_files
-    from saltus.formats.library import read_tes
-    from saltus.library.reference import Reference
-
-    reference = Reference(new_folder(Path("reference")))
-    fasta_files.prepare_reference(fasta, reference.genome)
-    reference.annotate(read_tes(library) if library else [], annotation, threads)
+    Reference(genome, new_folder(output)).annotate(read_tes(library) if library else [], annotation, threads)
 
 
-def index_reference(reference: Path, threads: int = 1) -> None:
-    from saltus.align.aligner import build_index
-
-    build_index(reference / "reference.fa", Path("index"), threads)
+def index_reference(genome: Path, output: Named, threads: int = 1) -> None:
+    build_index(genome, output, threads)
 
 
-def align_reads(index: Path, files_per_lane: list[int], sample: str = "sample", threads: int = 1) -> None:
-    from saltus.align.aligner import align
-
-    files = iter(_numbered("reads*/*"))
-    align([[next(files) for _ in range(count)] for count in files_per_lane], index, sample, Path("sample.bam"), threads)
+def align_reads(
+    fastq: list[Path],
+    files_per_lane: Annotated[list[int], Option()],
+    index: Named,
+    output: Named,
+    sample: str = "sample",
+    threads: int = 1,
+) -> None:
+    files = iter(fastq)
+    align([[next(files) for _ in range(count)] for count in files_per_lane], index, sample, output, threads)
 
 
 @with_free_settings
 def scan_alignments(
-    reference: Path, settings: FreeSettings, method: MethodOption, sample: str = "", ploidy: str = "", threads: int = 1
+    lanes: list[Path],
+    genome: Named,
+    output: Named,
+    settings: FreeSettings,
+    free: Free = True,
+    sample: str = "",
+    ploidy: str = "",
+    threads: int = 1,
 ) -> None:
-    from saltus.evidence.check import check_lanes, check_one_individual
-    from saltus.formats.ploidy import parse_ploidy
-    from saltus.sample.link import collect_evidence
-
-    lanes, genome = _numbered("lane*/*"), reference / "reference.fa"
     # On cloud, the check of the inputs has not seen the reads.
     check_one_individual(check_lanes(lanes, genome, sample).mixed_files, parse_ploidy(ploidy))
-    collect_evidence(lanes, genome, sample, new_folder(Path("evidence")), threads, _free(method, settings))
+    collect_evidence(lanes, genome, sample, new_folder(output), threads, settings if free else None)
 
 
-def derive_truth(assembly: Path, index: Path, reference: Path, threads: int = 1) -> None:
-    from saltus.formats.truth import write_truth
-    from saltus.library.reference import Reference
-    from saltus.sample import assembly as assemblies
+def check_sample(evidence: Path, genome: Named, tes: Named, output: Named) -> None:
+    output.write_text(json.dumps(fit.check_sample(Evidence(evidence), Reference(genome, tes))))
 
-    write_truth(Path("truth.tsv"), assemblies.derive_truth(assembly, index, Reference(reference), threads))
+
+def derive_truth(assembly: Path, index: Named, genome: Named, tes: Named, output: Named, threads: int = 1) -> None:
+    write_truth(output, assemblies.derive_truth(assembly, index, Reference(genome, tes), threads))
 
 
 @with_free_settings
 def mix_samples(
-    reference: Path, depth: float, settings: FreeSettings, method: MethodOption, sample: str = "", threads: int = 1
+    depth: float,
+    first_line: Several,
+    line_evidence: Several,
+    line_truth: Several,
+    genome: Named,
+    output: Named,
+    output_truth: Named,
+    settings: FreeSettings,
+    second_line: list[Path] | None = None,
+    free: Free = True,
+    sample: str = "",
+    threads: int = 1,
 ) -> None:
-    from saltus.evidence.store import Evidence
-    from saltus.formats.truth import read_truth, write_truth
-    from saltus.sample.link import collect_evidence
-    from saltus.sample.mix import mixed_truth, subsample
-
-    genome, truths = reference / "reference.fa", [read_truth(path) for path in _numbered("line_truth*")]
-    depths = [Evidence(folder).summary.depth for folder in _numbered("line_evidence*")]
-    with scratch(HERE) as work:
-        lanes = subsample(list(zip(map(_numbered, ("one*/*", "other*/*")), depths, strict=False)), depth, genome, work)
-        collect_evidence(lanes, genome, sample, new_folder(Path("evidence")), threads, _free(method, settings))
-    write_truth(Path("truth.tsv"), mixed_truth(truths[0], truths[-1]))
+    alignments = [first_line, second_line] if second_line else [first_line]
+    depths = [Evidence(folder).summary.depth for folder in line_evidence]
+    with scratch(output.parent) as work:
+        lanes = subsample(list(zip(alignments, depths, strict=True)), depth, genome, work)
+        collect_evidence(lanes, genome, sample, new_folder(output), threads, settings if free else None)
+    write_truth(output_truth, mixed_truth(read_truth(line_truth[0]), read_truth(line_truth[-1])))
 
 
 @with_free_settings
 def extract_features(
-    reference: Path,
     evidence: Path,
+    genome: Named,
+    tes: Named,
+    output: Named,
     settings: FreeSettings,
-    method: MethodOption,
+    free: Free = True,
     shard: int = 0,
     shards: int = 1,
     threads: int = 1,
 ) -> None:
-    from saltus.evidence.store import Evidence
-    from saltus.library.reference import Reference
-    from saltus.sample.shards import work_shard
-
-    found = work_shard(Evidence(evidence), Reference(reference), _free(method, settings), threads, shard, shards)
-    found.write(new_folder(Path("shard")))
+    found = work_shard(Evidence(evidence), Reference(genome, tes), settings if free else None, threads, shard, shards)
+    found.write(new_folder(output))
 
 
-def gather_features(reference: Path, evidence: Path) -> None:
-    from saltus.evidence.store import Evidence
-    from saltus.sample.shards import Shard, gather_shards
-
-    shards = [Shard.read(folder) for folder in _numbered("shard*")]
-    gather_shards(shards, Evidence(evidence), reference / "reference.fa").write(new_folder(Path("features")))
+def gather_features(shards: list[Path], evidence: Named, genome: Named, output: Named) -> None:
+    features = gather_shards([Shard.read(folder) for folder in shards], Evidence(evidence), genome)
+    features.stored().write(new_folder(output))
 
 
 @with_free_settings
 def predict_forest(
-    reference: Path,
     features: Path,
-    evidence: Path,
-    model: Path,
+    evidence: Named,
+    genome: Named,
+    tes: Named,
+    model: Named,
+    output: Annotated[Path, Option(help="The VCF, BED and FASTA get this path with their endings.")],
+    output_alleles: Named,
     settings: FreeSettings,
     ploidy: str = "",
     threads: int = 1,
 ) -> None:
-    from saltus.alleles.stored import write_resolved
-    from saltus.calling.forest import load_model
-    from saltus.evidence.store import Evidence
-    from saltus.formats.ploidy import parse_ploidy
-    from saltus.library.reference import Reference
-    from saltus.sample.calls import call
-    from saltus.sample.features import Features
-    from saltus.sample.results import write_results
-
-    sample, scanned, prepared, copies = (
-        Features.read(features),
-        Evidence(evidence),
-        Reference(reference),
-        parse_ploidy(ploidy),
-    )
-    with scratch(HERE) as work:
-        calls = call(sample, scanned, load_model(model), prepared, copies, settings, work, threads)
-    write_results(calls, scanned, prepared, copies, new_folder(Path("calls")) / "sample", threads)
-    write_resolved(Path("calls.parquet"), calls)
+    scanned, reference, copies = Evidence(evidence), Reference(genome, tes), parse_ploidy(ploidy)
+    with scratch(output.parent) as work:
+        calls = call(Features.read(features), scanned, load_model(model), reference, copies, settings, work, threads)
+    write_results(calls, scanned, reference, copies, output, threads)
+    write_resolved(output_alleles, scanned.summary.sample, calls)
 
 
-def merge_sites(reference: Path, given: Path | None = None, threads: int = 1) -> None:
-    from saltus.cohort.sites import prepare_sites
-    from saltus.library.reference import Reference
-
-    prepare_sites(_numbered("calls*"), given, Reference(reference), new_folder(Path("sites")), threads)
+def merge_sites(
+    genome: Named,
+    tes: Named,
+    output: Named,
+    calls: Annotated[list[Path] | None, Argument()] = None,
+    given: Path | None = None,
+    threads: int = 1,
+) -> None:
+    prepare_sites(calls or [], given, Reference(genome, tes), new_folder(output), threads)
 
 
 def genotype_sample(
-    reference: Path, evidence: Path, sites: Path, calls: Path | None = None, ploidy: str = "", threads: int = 1
-) -> None:
-    from saltus.cohort.weigh import weigh_sample
-    from saltus.evidence.store import Evidence
-    from saltus.formats.ploidy import parse_ploidy
-    from saltus.library.reference import Reference
-
-    results = Path("counts.parquet"), Path("sample.bam")
-    weigh_sample(Evidence(evidence), sites, Reference(reference), parse_ploidy(ploidy), calls, *results, threads)
-
-
-def write_cohort(sites: Path, taxonomy: Path, classes: Path | None = None) -> None:
-    from saltus.classify.taxonomy import Taxonomy
-    from saltus.cohort import write
-
-    write.write_cohort(sites, _numbered("counts*"), classes, Taxonomy(taxonomy), new_folder(Path("cohort")))
-
-
-def write_report(results: Path, templates: Path, parameters: Path) -> None:
-    from saltus.report import write
-
-    write.write_report(results, new_folder(Path("report")), json.loads(parameters.read_text()), templates)
-
-
-def train_forest(base_model: Path, holdout: str = "", trees: int = 500, threads: int = 1) -> None:
-    from saltus.formats.truth import read_truth
-    from saltus.sample.features import Features
-    from saltus.sample.train import Settings, train
-
-    pairs = zip(_numbered("features*"), _numbered("truth*/*"), strict=True)
-    samples = [(Features.read(folder), read_truth(path)) for folder, path in pairs]
-    settings = Settings(trees, tuple(holdout.replace(",", " ").split()), threads=threads)
-    about = {"training_data": {"samples": [sample.sample for sample, _ in samples]}}
-    train(samples, Path("model"), settings, about, base_model)
-
-
-def split_consensus(fasta: Path, bases: int = 20_000_000) -> None:
-    from saltus.classify.results import split_input
-
-    split_input(fasta, new_folder(Path("parts")), bases)
-
-
-def gather_classes(fasta: Path, parts: list[Path]) -> None:
-    from saltus.classify.results import gather
-
-    gather(fasta, parts, new_folder(Path("classified")))
-
-
-def check_genomes(sheet: Path) -> None:
-    from saltus.ltr.candidates import read_sheet
-
-    Path("genomes.json").write_text(json.dumps([genome._asdict() for genome in read_sheet(sheet)]))
-
-
-def screen_ltr(
-    fasta: Path,
-    model: Path,
-    species: str = "",
-    plant_family: str = "",
-    source: str = "",
-    profiles: Path | None = None,
-    profile_labels: Path | None = None,
-    class2_library: Path | None = None,
+    evidence: Path,
+    sites: Named,
+    remarks: Named,
+    genome: Named,
+    tes: Named,
+    output: Named,
+    output_reads: Named,
+    calls: Path | None = None,
+    ploidy: str = "",
     threads: int = 1,
 ) -> None:
-    from saltus.ltr.candidates import Genome
-    from saltus.ltr.curate import screen_genomes, write_screened
-    from saltus.ltr.model import load_lineage_model
-
-    genome, lineages = (
-        Genome(str(fasta), species, plant_family, source),
-        load_lineage_model(model, profiles, profile_labels),
+    reference, remarked = Reference(genome, tes), json.loads(remarks.read_text())
+    weigh_sample(
+        Evidence(evidence), sites, reference, parse_ploidy(ploidy), calls, remarked, output, output_reads, threads
     )
-    write_screened(Path("screened.json.gz"), screen_genomes([genome], lineages, class2_library, HERE, threads))
 
 
-def build_ltr_library(screened: list[Path], threads: int = 1) -> None:
-    from saltus.ltr.curate import read_screened, write_libraries
+def write_cohort(counts: list[Path], sites: Named, taxonomy: Named, output: Named, classes: Path | None = None) -> None:
+    cohort_results.write_cohort(sites, counts, classes, Taxonomy(taxonomy), new_folder(output))
 
-    write_libraries(
-        [element for path in screened for element in read_screened(path)], new_folder(Path("curated")), threads
-    )
+
+def write_report(results: Path, templates: Named, parameters: Named, output: Named) -> None:
+    reports.write_report(results, new_folder(output), json.loads(parameters.read_text()), templates)
+
+
+def write_versions(output: Named, nextflow: Annotated[str, Option()]) -> None:
+    versions = software_versions() | {"nextflow": nextflow}
+    output.write_text("Saltus:\n" + "".join(f'  {name}: "{version}"\n' for name, version in versions.items()))
+
+
+def train_forest(
+    features: list[Path],
+    truth: Several,
+    base_model: Named,
+    output: Named,
+    holdout: str = "",
+    trees: int = 500,
+    threads: int = 1,
+) -> None:
+    samples = [
+        Sample(StoredFeatures.read(folder), read_truth(path)) for folder, path in zip(features, truth, strict=True)
+    ]
+    settings = Settings(trees, tuple(holdout.replace(",", " ").split()), threads=threads)
+    about = {"training_data": {"samples": [sample.features.about["sample"] for sample in samples]}}
+    train(samples, output, settings, about, base_model)

@@ -6,7 +6,7 @@ from saltus.alleles.assemble import FLANK
 from saltus.alleles.pieces import Piece
 from saltus.alleles.resolve import Resolver
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.tables import LEFT, RIGHT
 from saltus.variant import Allele, Ltr
 
 SAME_LENGTH, LENGTH_SLACK = 0.1, 30  # a share, or bases, by which copies of one element differ

@@ -126,4 +126,4 @@ def _resolver(library: list[Entry], copies: list[Copy], genome: Genome, workdir:
     folder = new_folder(workdir / "built")
     write_library(folder / "library.fa", library)
     write_annotation(folder / "tes.bed", copies)
-    return Resolver(Reference(folder), genome)
+    return Resolver(Reference(genome.path, folder), genome)

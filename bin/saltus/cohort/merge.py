@@ -9,9 +9,9 @@ import numpy as np
 
 from saltus.classify.similarity import similarity_clusters
 from saltus.cohort.variants import END, INSERTION, Codes, Members, Variants
+from saltus.events.duplicates import SAME_SITE
 from saltus.formats.library import Entry
-from saltus.sample.events import SAME_SITE
-from saltus.table import Array, Columns, Groups, between
+from saltus.table import Array, Groups, Table, between
 
 SAME_JUNCTION = 3  # sure calls of one event agree so well at one junction at least; a tail can move the other
 EXACT_SLACK = 30  # between exact calls of one event that rest on a read or two
@@ -27,7 +27,7 @@ MOST_EDITS = 4  # by which the middle of an end may differ in one insertion
 
 
 @dataclass(frozen=True)
-class Merged(Columns):
+class Merged(Table):
     """A row for each site."""
 
     file: Array  # where its best call is
@@ -53,7 +53,7 @@ def merge_calls(files: list[Path], codes: Codes, library: list[Entry]) -> tuple[
     callers = by_leader.sum(variants.callers)
     listed = callers > 0  # doubtful calls do not add up to a site, since samples err alike at a hard one
     family, _ = by_leader.vote(variants.family, variants.weight * (variants.family > 0))
-    quality = by_leader.max(variants.quality, np.ones(len(variants), bool))[listed]
+    quality = by_leader.max(variants.quality)[listed]
     sites = Merged(
         file=variants.file[listed],
         row=variants.row[listed],

@@ -1,14 +1,16 @@
 """Each family's superfamily, from the labels of the library and the annotation, and from the classifier."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+
+lazy import polars as pl
 
 from saltus.classify.limits import DEFAULT_THRESHOLD
 from saltus.classify.taxonomy import SUPERFAMILY, UNKNOWN, Taxonomy, cut
 from saltus.formats.labels import is_unknown
 from saltus.formats.library import Entry
-from saltus.formats.text import read_lines
 from saltus.variant import Call, Structure
 
 # What recurs in a cohort is very likely a TE, so the classifier's usual threshold holds. What is inserted once or twice
@@ -24,16 +26,15 @@ def name_sites(
 
     Of a `built` library, a family that is no TE is dropped, as is one of a single insertion and no class.
     """
-    rows = [line.split("\t") for line in read_lines(classification)[1:]] if classification else []
-    answers = iter(rows)
+    answers = _read_answers(classification) if classification else None
     paths: dict[str, str] = {}
     sizes = Counter(site.allele.family for site in sites)
     labelled = []
     for entry in library:
         path = taxonomy.parse_label(entry.label) or ""
-        if rows and is_unclassified(entry):
-            _, answer, probability, label, *_ = next(answers)
-            in_doubt = built and _is_doubtful(answer, float(probability), sizes[entry.name])
+        if answers and is_unclassified(entry):
+            answer, probability, label = next(answers)
+            in_doubt = built and _is_doubtful(answer, probability, sizes[entry.name])
             if answer.startswith(path) and answer != UNKNOWN and not in_doubt:
                 path, entry = cut(answer, SUPERFAMILY), entry._replace(label=label)
         paths.setdefault(entry.name, path)
@@ -46,6 +47,12 @@ def name_sites(
     own = {label: _te_path(label, taxonomy) for label in {site.superfamily for site in sites}}
     named = [replace(site, superfamily=paths.get(site.allele.family) or own[site.superfamily]) for site in sites]
     return named, labelled
+
+
+def _read_answers(classification: Path) -> Iterator[tuple[str, float, str]]:
+    """The path, its probability and its label for RepeatMasker, in the order of the entries."""
+    table = pl.read_csv(classification.read_bytes(), separator="\t", quote_char=None, infer_schema=False)
+    return table.select("path", pl.col("probability").cast(float), pl.nth(3)).iter_rows()
 
 
 def with_annotated_classes(sites: list[Call], classes: dict[str, str]) -> list[Call]:

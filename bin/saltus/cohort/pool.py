@@ -14,7 +14,7 @@ from saltus.cohort.variants import Codes, Members
 from saltus.formats.parquet import read_arrow
 from saltus.parallel import forked_map
 from saltus.progress import Progress
-from saltus.variant import LONE, PASS, Allele, Call, Structure
+from saltus.variant import Allele, Call, Filter, Structure
 
 MOST_CARRIERS = 8
 ENOUGH_PIECES = 200  # twice what a homozygous insertion has at 30x
@@ -41,7 +41,7 @@ def pooled_sites(
         alleles += part
         progress.advance(len(part))
     return [
-        Call(allele, "", quality, LONE if is_lone else PASS, site.methods, sample=site.sample)
+        Call(allele, "", quality, Filter.LONE if is_lone else Filter.PASS, site.methods, sample=site.sample)
         for site, allele, quality, is_lone in zip(sites, alleles, merged.quality.tolist(), merged.is_lone, strict=True)
     ]
 

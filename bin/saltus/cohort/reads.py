@@ -16,7 +16,7 @@ def write_evidence_bam(path: Path, evidence: Evidence, names: Array) -> None:
     contigs = [{"SN": name, "LN": length} for name, length in summary.contigs.items()]
     header = {"HD": {"VN": "1.6", "SO": "coordinate"}, "SQ": contigs, "RG": summary.read_groups}
     text = str(pysam.AlignmentHeader.from_dict(header)).encode()
-    signals = evidence.signals(["fragment"])
+    signals = evidence.signals()
     signals = signals[np.isin(signals.fragment, names)]
     with pysam.BGZFile(str(path), "wb1", None) as out:  # type: ignore[arg-type]
         out.write(b"BAM\1" + struct.pack("<I", len(text)) + text + struct.pack("<I", len(contigs)))

@@ -12,18 +12,17 @@ from saltus.cohort.merge import SURE, merge_calls
 from saltus.cohort.names import is_unclassified, with_annotated_classes
 from saltus.cohort.pool import pooled_sites
 from saltus.cohort.variants import Codes, Members
+from saltus.events.duplicates import vacated_places
 from saltus.evidence.axis import Axis
 from saltus.evidence.genome import Genome
 from saltus.files import scratch
 from saltus.formats.library import Entry, read_tes, write_library
-from saltus.formats.parquet import read_table, write_arrow, write_table
+from saltus.formats.parquet import read_arrow, read_table, write_arrow, write_table
 from saltus.formats.sites import read_sites
 from saltus.formats.vcf import site_order, with_ids
 from saltus.library.reference import Reference
 from saltus.progress import log
-from saltus.sample.events import DUPLICATE, vacated_places
-from saltus.table import Table
-from saltus.variant import PASS, Call, Structure
+from saltus.variant import Call, Filter, Structure
 
 UNCLASSIFIED = "unclassified.fa"
 
@@ -39,7 +38,7 @@ class Sites:
     def write(self, folder: Path) -> None:
         about = {"contigs": self.contigs, "built_library": self.built_library}
         write_arrow(folder / "sites.parquet", calls_to_arrow(self.calls), about)
-        write_table(folder / "members.parquet", Table(**self.members.columns), {})
+        write_table(folder / "members.parquet", self.members, {})
         write_library(folder / "library.fa", self.library)
         if unclassified := [entry for entry in self.library if is_unclassified(entry)]:
             write_library(folder / UNCLASSIFIED, unclassified)
@@ -47,7 +46,7 @@ class Sites:
     @staticmethod
     def read(folder: Path) -> Sites:
         calls, about = read_calls(folder / "sites.parquet")
-        members = Members(**read_table(folder / "members.parquet")[0].columns)
+        members = read_table(folder / "members.parquet", Members)[0]
         library = read_tes(folder / "library.fa") if (folder / "library.fa").stat().st_size else []
         return Sites(calls, members, about["contigs"], library, about["built_library"])
 
@@ -60,7 +59,9 @@ def prepare_sites(calls: list[Path], given: Path | None, reference: Reference, f
             read_sites(given, reference.contigs), Members(none, none), reference.contigs, reference.library, False
         )
     else:
-        sites = _merged_sites(calls, reference, threads)
+        # Ties go to the first sample, so the order must not be the samplesheet's.
+        by_name = sorted(calls, key=lambda path: read_arrow(path, [])[1]["sample"])
+        sites = _merged_sites(by_name, reference, threads)
     sites = replace(sites, calls=with_annotated_classes(sites.calls, reference.classes))
     log.info("%d sites%s", len(sites.calls), f" in {len(sites.library)} families" if sites.built_library else "")
     sites.write(folder)
@@ -85,7 +86,7 @@ def _without_echoes(sites: list[Call]) -> list[Call]:
     places = vacated_places(site for site in sites if Structure.replaced not in site.allele.structure)
 
     def is_echo(site: Call) -> bool:
-        weak = site.filter == PASS and site.quality < SURE
+        weak = site.filter == Filter.PASS and site.quality < SURE
         return weak and not site.allele.is_absence and (site.allele.contig, site.allele.start) in places
 
-    return [replace(site, filter=DUPLICATE) if is_echo(site) else site for site in sites]
+    return [replace(site, filter=Filter.DUPLICATE) if is_echo(site) else site for site in sites]

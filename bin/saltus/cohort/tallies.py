@@ -10,7 +10,7 @@ from saltus.formats.ploidy import POOL
 from saltus.formats.text import write_rows
 from saltus.formats.vcf import AlleleCount, Block
 from saltus.genotyping.genotypes import carries
-from saltus.variant import PASS, Call
+from saltus.variant import Call, Filter
 
 
 def allele_counts(cells: Cells) -> list[AlleleCount]:
@@ -38,12 +38,12 @@ class Tallies:
 
     def add(self, block: Block) -> None:
         calls, cells, counts = block
-        passing = np.array([call.filter == PASS for call in calls], bool)
+        passing = np.array([call.filter == Filter.PASS for call in calls], bool)
         self.uncalled += ((cells.supporting + cells.opposing == 0) & (cells.ploidy != 0)).sum(axis=0)
         self.heterozygous += (cells.genotype[passing] == 1).sum(axis=0)
         self.homozygous += (cells.genotype[passing] == 2).sum(axis=0)
         for call, carriers, count in zip(calls, carries(cells), counts or [], strict=True):
-            if call.filter == PASS:
+            if call.filter == Filter.PASS:
                 self.carried[_group(call)] += carriers
                 self.spectrum[*_group(call), count.allele_count] += 1
 

@@ -7,21 +7,39 @@ from pathlib import Path
 import numpy as np
 
 from saltus.formats.parquet import read_table
-from saltus.table import Array, Columns, Table, run_starts
-from saltus.variant import PASS, Ltr
+from saltus.table import Array, OnContig, Table, run_starts
+from saltus.variant import Filter, Ltr
 
 INSERTION, ABSENCE, TO_SOLO = range(3)  # kinds; the last leaves one LTR of a reference element
 END = 48  # bases kept of each assembled end
 MOST_WEIGHT = 20  # of one call, so that no sample outvotes several
 SHORTEST_SOUND = 100  # a shorter call with no family, beside a better one, is an echo of it
-_READ = [
-    *("contig", "start", "end", "tsd", "is_absence", "ltr", "family", "strand", "sure_strand", "uncertainty", "length"),
-    *("quality", "filter", "sequence", "left_sequence", "right_sequence"),
-]
 
 
 @dataclass(frozen=True)
-class Variants(Columns):
+class _StoredCalls(Table):
+    """The fields of `Allele` and `Call` that merging reads."""
+
+    contig: Array
+    start: OnContig
+    end: OnContig
+    tsd: Array
+    is_absence: Array
+    ltr: Array
+    family: Array
+    strand: Array
+    sure_strand: Array
+    uncertainty: Array
+    length: Array
+    quality: Array
+    filter: Array
+    sequence: Array
+    left_sequence: Array
+    right_sequence: Array
+
+
+@dataclass(frozen=True)
+class Variants(Table):
     """Calls that are the same in all that merging compares are one variant, which the best of them stands for."""
 
     key: Array  # a hash of all that, which is the same in every run
@@ -57,7 +75,7 @@ class Codes:
 
     def read(self, path: Path, file: int) -> Variants:
         """A row for each of one sample's calls."""
-        calls = read_table(path, _READ)[0]
+        calls = read_table(path, _StoredCalls)[0]
         origin = np.array([self.contigs[name] for name in calls.contig], np.int64) << 40
         left = origin | np.where(calls.tsd > 0, calls.end, calls.start)
         right = origin | np.where(calls.tsd > 0, calls.start, calls.end)
@@ -80,13 +98,13 @@ class Codes:
             uncertainty=calls.uncertainty.astype(np.int32),
             quality=calls.quality.astype(np.float32),
             weight=np.minimum(calls.quality, MOST_WEIGHT).astype(np.float32),
-            callers=(calls.filter == PASS).astype(np.int32),
+            callers=(calls.filter == Filter.PASS).astype(np.int32),
             file=np.full(len(calls), file, np.int32),
             row=np.arange(len(calls), dtype=np.int32),
         )
 
 
-def _ends(calls: Table) -> list[tuple[str, str]]:
+def _ends(calls: _StoredCalls) -> list[tuple[str, str]]:
     """The assembled ends, which stand in for a family where a call has none."""
     ends = [("", "")] * len(calls)
     for row in np.flatnonzero(calls.family == "").tolist():
@@ -106,7 +124,7 @@ def _hash(*columns: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Members(Columns):
+class Members(Table):
     """The site that each variant belongs to, sorted by `key`."""
 
     key: Array

@@ -1,6 +1,6 @@
 """One sample's likelihoods at all of the cohort's sites."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,21 @@ from saltus.genotyping.genotypes import Verdicts, heterozygosity
 from saltus.genotyping.likelihoods import Likelihoods
 from saltus.genotyping.sample import weigh_alleles
 from saltus.library.reference import Reference
-from saltus.table import Table
-from saltus.variant import PASS
+from saltus.table import Array
+from saltus.variant import Filter
+
+
+@dataclass(frozen=True)
+class SiteCounts(Likelihoods):
+    """One sample's, with a row for each of the cohort's sites."""
+
+    forest_carrier: Array  # as in `Verdicts`
+    forest_homozygous: Array
+
+
+@dataclass(frozen=True)
+class PicturedCounts(SiteCounts):
+    picture: Array  # a sketch of the reads, as bytes; empty unless the site is this sample's call or was given
 
 
 def weigh_sample(
@@ -28,6 +41,7 @@ def weigh_sample(
     reference: Reference,
     ploidy: Ploidy,
     own_calls: Path | None,
+    remarks: list[str],
     counts: Path,
     reads: Path,
     threads: int,
@@ -44,18 +58,25 @@ def weigh_sample(
         own = read_calls(own_calls)[0]
         for site, row in sites.members.best_calls(Codes(list(sites.contigs), []).read(own_calls, 0)).items():
             calls[site] = replace(own[row], filter=calls[site].filter)
-            passing[site] = own[row].filter == PASS
+            passing[site] = own[row].filter == Filter.PASS
     genome = Genome(reference.genome, evidence.axis)
     weighed = weigh_alleles(calls, evidence, genome, library_templates(sites.library, []), threads)
     likelihoods = Likelihoods.of([own.likelihood for own in weighed])
     pictures = [
         own.sketch * (site.sample in (summary.sample, "")) for own, site in zip(weighed, sites.calls, strict=True)
     ]
-    verdicts = {f"forest_{name}": column for name, column in Verdicts.of(calls).columns.items()}
+    verdicts = Verdicts.of(calls)
+    table = PicturedCounts(
+        **likelihoods.columns,
+        forest_carrier=verdicts.carrier,
+        forest_homozygous=verdicts.homozygous,
+        picture=np.array(pictures, object),
+    )
     about = {
         "summary": {name: value for name, value in asdict(summary).items() if name not in ("contigs", "batches")},
+        "remarks": remarks,
         "ploidy": ploidy,
         "heterozygosity": heterozygosity(likelihoods[passing]),
     }
-    write_table(counts, Table(**likelihoods.columns, **verdicts, picture=np.array(pictures, object)), about)
+    write_table(counts, table, about)
     write_evidence_bam(reads, evidence, np.concatenate([np.array([], np.int64), *(own.names for own in weighed)]))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT
-from saltus.table import Array, Columns, Table, pick
+from saltus.evidence.tables import LEFT, Links
+from saltus.table import Array, OnAxis, Table, pick
 
 SHORTEST_GAP = 10  # reads align across fewer N
 EDGE = 20  # an alignment ends this far before a gap if it has a mismatch there
@@ -15,15 +15,31 @@ BASES_AT_ONCE = 1 << 22
 
 
 @dataclass(frozen=True)
-class Gaps(Columns):
-    """In order, on the axis."""
+class Gaps(Table):
+    """In order."""
 
-    start: Array
-    end: Array
+    start: OnAxis
+    end: OnAxis
 
     def holding(self, places: Array) -> Array:
         """Whether each place is in a gap."""
         return pick(self.end, np.searchsorted(self.start, places, "right") - 1, 0) > places
+
+
+@dataclass(frozen=True)
+class GapClips(Table):
+    """Clipped reads that run into a gap. They show what the gap hides."""
+
+    gap: Array  # a row of the gaps
+    sequence: Array  # the clipped bases, as bytes
+
+
+def without_gap_links(links: Links, gaps: Gaps) -> tuple[Links, GapClips]:
+    """Whole fragments go, since an aligner puts what lies in a gap at any other copy of it."""
+    gap = _gaps_entered(links, gaps)
+    enters = gap >= 0
+    clips = GapClips(gap, links.sequence)[enters & links.is_clip]
+    return (links[~np.isin(links.fragment, links.fragment[enters])] if enters.any() else links), clips
 
 
 def find_gaps(genome: Genome) -> Gaps:
@@ -42,7 +58,7 @@ def find_gaps(genome: Genome) -> Gaps:
     return gaps[np.argsort(gaps.start)]
 
 
-def gaps_entered(links: Table, gaps: Gaps) -> Array:
+def _gaps_entered(links: Links, gaps: Gaps) -> Array:
     """For each link, the gap in which its piece would lie if nothing were inserted, or -1."""
     if not len(gaps):
         return np.full(len(links), -1)
@@ -60,6 +76,8 @@ def gaps_entered(links: Table, gaps: Gaps) -> Array:
         places, counts = np.unique(direction * junction[is_side & links.is_clip & ~enters], return_counts=True)
         stacks = places[counts >= LEAST_STACK]
         mates = np.flatnonzero(is_side & enters & ~links.is_clip)
-        own = direction * junction[mates]
-        enters[mates] = np.searchsorted(stacks, own - EDGE) >= np.searchsorted(stacks, own + distance[mates])
+        inner_end = direction * junction[mates]
+        enters[mates] = np.searchsorted(stacks, inner_end - EDGE) >= np.searchsorted(
+            stacks, inner_end + distance[mates]
+        )
     return np.where(enters, gap, -1)

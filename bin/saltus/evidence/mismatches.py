@@ -6,20 +6,18 @@ import numpy as np
 
 from saltus.evidence.genome import Genome
 from saltus.formats import bam
-from saltus.table import Array, Columns, Groups, Table, expand
+from saltus.table import Array, Groups, OnAxis, Table, expand
 
 MOST_COMPARED = 100  # reads at one position; a deeper pile is sampled evenly
-IS_MATCH = np.isin(np.arange(16), [0, 7, 8])
-CONSUMES_READ = np.isin(np.arange(16), [0, 1, 4, 7, 8])
 
 
 @dataclass(frozen=True)
-class Blocks(Columns):
+class Blocks(Table):
     """Stretches of reads that are aligned without a gap, in the order of the reads."""
 
     read: Array  # a place in the batch's usable rows
     offset: Array  # on the read
-    place: Array  # on the axis
+    place: OnAxis
     length: Array
 
     def bases(self, genome: Genome) -> tuple[Array, Array, Array]:
@@ -28,14 +26,11 @@ class Blocks(Columns):
         return *expand(self.offset, self.offset + self.length), expected
 
 
-def aligned_blocks(cigars: Table, core: Table) -> Blocks:
-    """`cigars` has the operations of the reads in `core`, with their `place` on the axis."""
-    step = cigars.length * CONSUMES_READ[cigars.operation]
-    before = np.cumsum(step) - step
-    offset = before - before[np.arange(len(cigars)) - cigars.rank]
+def aligned_blocks(cigars: bam.Cigars, places: OnAxis, core: bam.Core) -> Blocks:
+    """`cigars` has the operations of the reads in `core`, which start at `places`."""
     has_bases = (core.length > 0) & (core.flag & bam.UNMAPPED == 0)
-    kept = np.flatnonzero(IS_MATCH[cigars.operation] & has_bases[cigars.read])
-    return Blocks(cigars.read, offset, cigars.place, cigars.length)[kept]
+    kept = np.flatnonzero(bam.IS_MATCH[cigars.operation] & has_bases[cigars.read])
+    return Blocks(cigars.read, cigars.offsets(bam.CONSUMES_READ), places, cigars.length)[kept]
 
 
 def spell_out_matches(records: bam.Records, rows: Array, blocks: Blocks, genome: Genome) -> bam.Records:
@@ -59,15 +54,15 @@ def count_errors(
     """
     is_suspect = np.zeros(len(rows), bool)
     is_suspect[suspects] = True
-    own = blocks[is_suspect[blocks.read]]
-    block, offset, expected = own.bases(genome)
-    bases = records.bases_at(rows[own.read][block], offset)
+    suspect_blocks = blocks[is_suspect[blocks.read]]
+    block, offset, expected = suspect_blocks.bases(genome)
+    bases = records.bases_at(rows[suspect_blocks.read][block], offset)
     differs = np.flatnonzero(bases != expected)
     block, bases = block[differs], bases[differs]
-    places = own.place[block] + offset[differs] - own.offset[block]
+    places = suspect_blocks.place[block] + offset[differs] - suspect_blocks.offset[block]
     variants, which = np.unique(places << 8 | bases, return_inverse=True)
     shares = _shares(records, rows, blocks[np.argsort(blocks.place, kind="stable")], variants >> 8, variants & 255)
-    return np.bincount(own.read[block], shares[which] < agreement, len(rows))[suspects]
+    return np.bincount(suspect_blocks.read[block], shares[which] < agreement, len(rows))[suspects]
 
 
 def _shares(records: bam.Records, rows: Array, blocks: Blocks, places: Array, bases: Array) -> Array:

@@ -1,59 +1,75 @@
-"""The sequence of links' pieces, taken from the signals' records one batch at a time."""
+"""The bases of links' pieces, taken from the signals' records one batch at a time."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from saltus.dna import COMPLEMENT, WORD, pack, reverse_complement
 from saltus.evidence.artefacts import is_dark
-from saltus.evidence.links import LEFT
 from saltus.evidence.store import Evidence
+from saltus.evidence.tables import LEFT, Anchors, Links
 from saltus.parallel import ordered_map
 from saltus.table import Array, Table
 
 COMPLEMENTS = np.frombuffer(COMPLEMENT, np.uint8)
+HIGHEST_QUALITY = 60  # a file without qualities has 255 for each base
+TAIL_WINDOW, LEAST_TAIL_BASES = 10, 8  # next to the junction; reads of a tail have errors
 
 
-def describe_pieces(evidence: Evidence, links: Table, threads: int) -> Table:
-    """Add each piece's `sequence` on the forward strand, which is empty for a missing mate.
+@dataclass(frozen=True)
+class _Bases(Table):
+    """As in `Links`."""
 
-    Also the bases next to the junction (`head`, two bits each), their `quality`, and whether they are a poly-A `tail`.
-    Links whose piece is a run of dark cycles are dropped.
-    """
-    described = Table(
-        sequence=np.full(len(links), b"", object),
-        head=np.zeros(len(links), np.uint32),
-        quality=np.zeros(len(links), np.uint8),
-        tail=np.zeros(len(links), np.int8),
+    sequence: Array
+    head: Array
+    quality: Array
+    tail: Array
+
+
+def with_bases(evidence: Evidence, anchors: Anchors, threads: int) -> Links:
+    """Links whose piece is a run of dark cycles are dropped."""
+    count = len(anchors)
+    links = Links(
+        **anchors.columns,
+        sequence=np.full(count, b"", object),
+        head=np.zeros(count, np.uint32),
+        quality=np.zeros(count, np.uint8),
+        tail=np.zeros(count, np.int8),
+        realigned=anchors.target,
+        realigned_span=anchors.target_span,
+        realigned_reverse=anchors.target_reverse,
     )
-    rows = np.flatnonzero((links.batch >= 0) & (links.piece_end > links.piece_start))
-    rows = rows[np.argsort(links.batch[rows], kind="stable")]
-    groups = np.split(rows, np.flatnonzero(np.diff(links.batch[rows])) + 1) if len(rows) else []
-    needed = Table(
-        **{n: links.columns[n] for n in ("batch", "row", "piece_start", "piece_end", "flip", "side", "is_clip")}
-    )
-    parts = ordered_map(lambda group: _describe(evidence, needed[group]), groups, threads)
-    for group, part in zip(groups, parts, strict=True):
-        for name, column in part.columns.items():
-            described.columns[name][group] = column
-    dark = np.fromiter(map(is_dark, described.sequence), bool, len(links))
-    return links.assign(**described.columns)[~dark]
+    rows = np.flatnonzero((anchors.batch >= 0) & (anchors.piece_length > 0))
+    rows = rows[np.argsort(anchors.batch[rows], kind="stable")]
+    batches = np.split(rows, np.flatnonzero(np.diff(anchors.batch[rows])) + 1) if len(rows) else []
+    found = ordered_map(lambda batch: _read_bases(evidence, anchors[batch]), batches, threads)
+    for batch, bases in zip(batches, found, strict=True):
+        for name, column in bases.columns.items():
+            links.columns[name][batch] = column
+    return links[~np.fromiter(map(is_dark, links.sequence), bool, count)]
 
 
-def _describe(evidence: Evidence, links: Table) -> Table:
-    records = evidence.records(int(links.batch[0]))
-    from_left, last = links.side == LEFT, (links.piece_end - links.piece_start - 1).astype(np.int64)[:, None]
+def _read_bases(evidence: Evidence, anchors: Anchors) -> _Bases:
+    """Of pieces that are all in one batch."""
+    records, from_left = evidence.records(int(anchors.batch[0])), anchors.side == LEFT
+    last = (anchors.piece_length - 1).astype(np.int64)[:, None]
     steps = np.minimum(np.arange(WORD), last)
-    outward: Array = links.piece_start[:, None] + np.where((from_left != links.flip)[:, None], steps, last - steps)
-    head = records.bases_at(links.row[:, None], outward)
-    head = np.where(links.flip[:, None], COMPLEMENTS[head], head)
+    starts_at_junction = (from_left != anchors.flip)[:, None]
+    head_offsets = anchors.piece_start[:, None] + np.where(starts_at_junction, steps, last - steps)
+    head = records.bases_at(anchors.row[:, None], head_offsets)
+    head = np.where(anchors.flip[:, None], COMPLEMENTS[head], head)
+    qualities = np.minimum(records.qualities_at(anchors.row[:, None], head_offsets), HIGHEST_QUALITY)
+
     # A tail ends an element on the forward strand, so anchors on its right see A and those on its left see T.
     tail_base = np.where(from_left, ord("T"), ord("A"))
-    pieces = records.sequences(links.row, links.piece_start, links.piece_end)
-    turned = (
-        reverse_complement(piece) if flip else piece for piece, flip in zip(pieces, links.flip.tolist(), strict=True)
+    tail_bases = (head[:, :TAIL_WINDOW] == tail_base[:, None]).sum(axis=1)
+    stored = zip(
+        records.sequences(anchors.row, anchors.piece_start, anchors.piece_end), anchors.flip.tolist(), strict=True
     )
-    return Table(
-        sequence=np.fromiter(turned, object, len(links)),
+    forward = (reverse_complement(piece) if flip else piece for piece, flip in stored)
+    return _Bases(
+        sequence=np.fromiter(forward, object, len(anchors)),
         head=pack(head),
-        quality=np.minimum(records.qualities_at(links.row[:, None], outward), 60).mean(axis=1).astype(np.uint8),
-        tail=(links.is_clip & ((head[:, :10] == tail_base[:, None]).sum(axis=1) >= 8)).astype(np.int8),
+        quality=qualities.mean(axis=1).astype(np.uint8),
+        tail=(anchors.is_clip & (tail_bases >= LEAST_TAIL_BASES)).astype(np.int8),
     )

@@ -7,6 +7,7 @@ cautious guess from the first reads. If the guess proves wrong, as after a pile 
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -142,8 +143,8 @@ class _Pass:
         if (np.diff(reads.start, prepend=self.position) < 0).any():
             raise InputError(f"{self.path} is not sorted as its header claims. Run samtools sort on it.")
         self.writer.append("reads", to_arrow(reads))
-        self.writer.append("indels", to_arrow(batch.indels.assign(read=batch.indels.read + self.reads_seen)))
-        signals = to_arrow(batch.signals.assign(read=batch.signals.read + self.reads_seen))
+        self.writer.append("indels", to_arrow(replace(batch.indels, read=batch.indels.read + self.reads_seen)))
+        signals = to_arrow(replace(batch.signals, read=batch.signals.read + self.reads_seen))
         self.writer.append("signals", signals.append_column("record", batch.records))
         self.counts.update(batch.counts)
         self.compared.update(batch.compared)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saltus.formats import bam
-from saltus.table import Array, Columns, Table
+from saltus.table import Array, OnAxis, Table
 
 MOST_SAMPLED = 200_000
 LONGEST_INSERT = 3000
@@ -59,10 +59,10 @@ class Measured(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SampledReads(Columns):
+class SampledReads(Table):
     """Primary alignments."""
 
-    start: Array  # on the axis
+    start: OnAxis
     length: Array
     group: Array  # the read group's hash
     mapq: Array
@@ -95,7 +95,7 @@ class Sampler:
         scrambled = (start.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
         return np.asarray(scrambled & np.uint64(self._stride.value - 1) == 0)
 
-    def offer(self, records: bam.Records, rows: Array, core: Table, start: Array) -> SampledReads:
+    def offer(self, records: bam.Records, rows: Array, core: bam.Core, start: Array) -> SampledReads:
         """`core` and `start` are those of `rows`."""
         chosen = np.flatnonzero(self._is_sampled(start) & (core.flag & (bam.UNMAPPED | bam.SUPPLEMENTARY) == 0))
         core = core[chosen]
@@ -121,7 +121,7 @@ class Sampler:
         return SampledReads.concat(self._parts)
 
 
-def faces_mate(core: Table) -> Array:
+def faces_mate(core: bam.Core) -> Array:
     """True for both reads of a pair that lie on one contig and point at each other."""
     flags = core.flag & (bam.PAIRED | bam.UNMAPPED | bam.MATE_UNMAPPED | bam.REVERSE | bam.MATE_REVERSE)
     # A fragment shorter than its reads can leave the forward read a little past its mate.
@@ -131,7 +131,7 @@ def faces_mate(core: Table) -> Array:
     return (forward | reverse) & (core.contig == core.mate_contig)
 
 
-def _layouts(core: Table) -> Array:
+def _layouts(core: bam.Core) -> Array:
     distance = np.abs(core.mate_position - core.position)
     same_strand = (core.flag & bam.REVERSE > 0) == (core.flag & bam.MATE_REVERSE > 0)
     alone = (core.flag & (bam.PAIRED | bam.MATE_UNMAPPED) != bam.PAIRED) | (core.contig != core.mate_contig)
@@ -153,12 +153,13 @@ def measure_sizes(reads: SampledReads) -> Measured:
         return Measured(sizes, InsertLimits(sizes.longest_insert, {}), InsertLimits(3 * read_length, {}))
     pooled = _Inserts.of(pairs.insert)
     groups, counts = np.unique(pairs.group, return_counts=True)
-    own = {g: _Inserts.of(pairs.insert[pairs.group == g]) for g in groups[counts >= LEAST_GROUP_PAIRS].tolist()}
+    measurable = groups[counts >= LEAST_GROUP_PAIRS].tolist()
+    by_group = {group: _Inserts.of(pairs.insert[pairs.group == group]) for group in measurable}
     concordant = InsertLimits(pooled.longest, {})
-    if any(inserts.differ_from(pooled) for inserts in own.values()):
-        longest = {group: inserts.longest for group, inserts in own.items()}
+    if any(inserts.differ_from(pooled) for inserts in by_group.values()):
+        longest = {group: inserts.longest for group, inserts in by_group.items()}
         concordant = InsertLimits(max(longest.values()), longest)
-    lower = {group: inserts.cautious for group, inserts in own.items() if inserts.cautious < pooled.cautious}
+    lower = {group: inserts.cautious for group, inserts in by_group.items() if inserts.cautious < pooled.cautious}
     cautious = InsertLimits(min(pooled.cautious, concordant.usual), lower)
     return Measured(Sizes(read_length, pooled.median, pooled.sd, concordant.usual), concordant, cautious)
 

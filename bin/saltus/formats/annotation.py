@@ -5,6 +5,10 @@ from pathlib import Path
 from sys import intern
 from typing import NamedTuple
 
+lazy import polars as pl
+
+lazy from saltus.formats.annotation_table import read_table
+
 
 class Copy(NamedTuple):
     contig: str
@@ -25,11 +29,6 @@ class Annotation(NamedTuple):
 
 def load_annotation(path: Path, contigs: dict[str, int], families: Sequence[str]) -> Annotation:
     """On `contigs` (name to length), with families spelled as in the library where it has them."""
-    # Most steps need only `Copy`, and polars takes a while to import.
-    import polars as pl
-
-    from saltus.formats.annotation_table import read_table
-
     table = read_table(path, contigs, families)
     copies: list[Copy] = []
     for part in table.select("contig", "start", "end", "family", "strand").iter_slices(100_000):
@@ -42,8 +41,6 @@ def load_annotation(path: Path, contigs: dict[str, int], families: Sequence[str]
 
 def check_annotation(path: Path, contigs: dict[str, int], families: Sequence[str]) -> None:
     """Raise what `load_annotation` would, without making the copies."""
-    from saltus.formats.annotation_table import read_table
-
     read_table(path, contigs, families)
 
 

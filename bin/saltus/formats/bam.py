@@ -5,15 +5,18 @@ whole batches of records at once, by the layout in section 4 of the SAM specific
 """
 
 from binascii import hexlify
+from dataclasses import dataclass
 
 import numpy as np
 
-from saltus.table import Array, Table, expand
+from saltus.table import Array, OnContig, Table, expand
 
 PAIRED, PROPER, UNMAPPED, MATE_UNMAPPED, REVERSE, MATE_REVERSE, FIRST, SECOND = (1 << bit for bit in range(8))
 SECONDARY, FAILED, DUPLICATE, SUPPLEMENTARY = (1 << bit for bit in range(8, 12))
 INSERTION, DELETION, SOFT_CLIP, HARD_CLIP = 1, 2, 4, 5
 CONSUMES_REFERENCE = np.isin(np.arange(16), [0, 2, 3, 7, 8])
+CONSUMES_READ = np.isin(np.arange(16), [0, 1, 4, 7, 8])
+IS_MATCH = np.isin(np.arange(16), [0, 7, 8])
 BASE_CODES = np.frombuffer(b"NACNGNNNTNNNNNNN", np.uint8)
 AS_REFERENCE = 0  # the code of `=`
 CODE_OF_BASE = np.full(256, 15, np.uint8)
@@ -30,6 +33,39 @@ CORE = np.dtype(
 PADDING = bytes(256)  # lets a fixed-width read run past the last record
 VALUE_SIZES = np.zeros(256, np.int64)
 VALUE_SIZES[list(b"AcCsSiIf")] = [1, 1, 1, 2, 2, 4, 4, 4]
+
+
+@dataclass(frozen=True)
+class Core(Table):
+    """The fixed fields of records."""
+
+    size: Array  # bytes, without the four of this field
+    contig: Array  # its number in the header, or -1
+    position: OnContig
+    name_size: Array  # bytes
+    mapq: Array
+    operations: Array  # how many the CIGAR has
+    flag: Array
+    length: Array  # bases in the record
+    mate_contig: Array
+    mate_position: OnContig
+    tlen: Array
+
+
+@dataclass(frozen=True)
+class Cigars(Table):
+    """A row for each operation of some records' CIGARs."""
+
+    read: Array  # the record's place among those asked for
+    rank: Array  # the operation's place in its CIGAR
+    operation: Array  # its BAM code
+    length: Array  # bases
+
+    def offsets(self, consumes: Array) -> Array:
+        """The bases before each operation in its read or on the reference, by which operations use them up."""
+        step = self.length * consumes[self.operation]
+        before = np.cumsum(step, dtype=np.int64) - step
+        return before - before[np.arange(len(self)) - self.rank]
 
 
 def _hash_texts(texts: Array, sizes: Array) -> Array:
@@ -55,7 +91,7 @@ class Records:
         self.buffer, self.offsets = buffer, offsets
         self.bytes = np.frombuffer(buffer, np.uint8)
         fields = self._at(f"V{CORE.itemsize}", offsets).view(CORE)
-        self.core = Table(**{name: fields[name].copy() for name in CORE.names or () if name != "bin"})
+        self.core = Core(**{name: fields[name].copy() for name in CORE.names or () if name != "bin"})
         self._cigars = offsets + CORE.itemsize + self.core.name_size
         self._bases = self._cigars + 4 * self.core.operations.astype(np.int64)
         self._qualities = self._bases + (self.core.length + 1) // 2
@@ -68,13 +104,10 @@ class Records:
     def _bytes_at(self, offsets: Array, width: int) -> Array:
         return self._at(f"V{width}", offsets).view(np.uint8).reshape(-1, width)
 
-    def cigars(self, rows: Array) -> Table:
-        """One row for each operation; `read` is a place in `rows`."""
+    def cigars(self, rows: Array) -> Cigars:
         read, rank = expand(np.zeros(len(rows), np.int64), self.core.operations[rows])
-        words = self._at("<u4", self._cigars[rows][read] + 4 * rank)
-        return Table(
-            read=read, rank=rank, operation=(words & 15).astype(np.uint8), length=(words >> 4).astype(np.int32)
-        )
+        packed = self._at("<u4", self._cigars[rows][read] + 4 * rank)
+        return Cigars(read, rank, operation=(packed & 15).astype(np.uint8), length=(packed >> 4).astype(np.int32))
 
     def name_hashes(self, rows: Array) -> Array:
         return self._hashes(self.offsets[rows] + CORE.itemsize, self.core.name_size[rows])

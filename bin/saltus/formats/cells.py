@@ -1,4 +1,4 @@
-"""Large tables as people save them, a batch of lines at a time."""
+"""Tables as people save them, a batch of lines at a time."""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +8,9 @@ import polars as pl
 from xopen import xopen
 
 from saltus.errors import reading
-from saltus.formats.text import NUMBER, SEPARATORS, THOUSANDS
 
+SEPARATORS = "\t,;| "
+_NUMBER, _THOUSANDS = r"^\d+(\.\d+)?([eE][-+]?\d{1,2})?$", r"^[1-9]\d{0,2}\.\d{3}$"
 BATCH_BYTES = 16 << 20
 _PADDING = " \xa0\r"
 
@@ -47,16 +48,25 @@ def split_cells(text: pl.Series, separator: str) -> pl.Series:
 
 
 def cell(column: int) -> pl.Expr:
-    """One column of `cells`, without padding and quotation marks; null where it is empty."""
-    text = pl.col("cells").list.get(column, null_on_oob=True).str.strip_chars(_PADDING + '"')
+    """One column of `cells`, without padding and without the quotation marks around it; null where it is empty."""
+    text = pl.col("cells").list.get(column, null_on_oob=True).str.strip_chars(_PADDING)
+    unquoted = (
+        text.str.slice(1).str.strip_suffix('"').str.replace_all('""', '"', literal=True).str.strip_chars(_PADDING)
+    )
+    text = pl.when(text.str.starts_with('"')).then(unquoted).otherwise(text)
     return pl.when(text != "").then(text)
 
 
+def numbers(cells: pl.Series) -> pl.Series:
+    """Also as R (1e+05) and pandas (100000.0) write them. Null for anything else, such as 1.000: one or a thousand."""
+    is_number = cells.str.contains(_NUMBER) & ~cells.str.contains(_THOUSANDS)
+    return pl.select(pl.when(is_number).then(cells.cast(pl.Float64, strict=False))).to_series()
+
+
 def whole_numbers(cells: pl.Series) -> pl.Series:
-    """As `text.number` reads them; null for anything else."""
-    plain = cells.cast(pl.Int64, strict=False)
-    if plain.null_count() > cells.null_count():
-        value = cells.cast(pl.Float64, strict=False)
-        is_whole = cells.str.contains(f"^{NUMBER}$") & ~cells.str.contains(f"^{THOUSANDS}$") & (value % 1 == 0)
-        plain = pl.select(pl.when(is_whole).then(value.cast(pl.Int64, strict=False))).to_series()
-    return pl.select(pl.when(plain >= 0).then(plain)).to_series().alias(cells.name)
+    """From 0 up; null for anything else."""
+    whole = cells.cast(pl.Int64, strict=False)
+    if whole.null_count() > cells.null_count():
+        value = numbers(cells)
+        whole = pl.select(pl.when(value % 1 == 0).then(value.cast(pl.Int64, strict=False))).to_series()
+    return pl.select(pl.when(whole >= 0).then(whole)).to_series().alias(cells.name)

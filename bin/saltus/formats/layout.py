@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from saltus.formats.cells import cell, split_cells, whole_numbers
-from saltus.formats.text import SEPARATORS
+from saltus.formats.cells import SEPARATORS, cell, split_cells, whole_numbers
 
 MOST_COLUMNS = 40
 COMMENT = r'^"?(?:#|track |browser )'
@@ -113,7 +112,7 @@ def _place_by_content(
     Where contigs are named by numbers, other columns seem to name them too, but those are not followed by a span.
     """
     bare_names = list({name.lower().removeprefix("chr") for name in contigs})
-    known = [column.str.to_lowercase().str.strip_prefix("chr").is_in(bare_names).mean() or 0 for column in rows]
+    known = [column.str.to_lowercase().str.strip_prefix("chr").is_in(bare_names).sum() for column in rows]
     is_text = [not _mostly(whole_numbers(column).is_not_null()) for column in rows]
 
     def merit(place: tuple[int, int, int]) -> tuple:
@@ -121,7 +120,15 @@ def _place_by_content(
         is_usual = (start, end) == (contig + 1, contig + 2)
         is_named = bool(known[contig]) and (is_text[contig] or is_usual)
         nearness = -abs(start - contig) - abs(end - contig)
-        return is_named, is_text[contig] or contig == 0, is_usual, known[contig], end == start + 1, nearness, -contig
+        return (
+            is_named,
+            is_named * known[contig],
+            is_text[contig] or contig == 0,
+            is_usual,
+            end == start + 1,
+            nearness,
+            -contig,
+        )
 
     places = [(contig, *span) for contig in range(len(rows)) for span in spans if contig not in span]
     return max(places, key=merit, default=None)

@@ -8,9 +8,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from saltus.errors import InputError, reading
+from saltus.formats.versions import FORMAT_VERSION
 from saltus.table import Array
-
-FORMAT_VERSION = 1
 
 
 def write_model(folder: Path, name: str, card: dict[str, Any], arrays: dict[str, Any]) -> None:

@@ -1,12 +1,14 @@
 """The samplesheet."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypedDict
 
 from saltus.errors import InputError, Problems
+from saltus.formats.paths import Locator
 from saltus.formats.ploidy import parse_ploidy
-from saltus.formats.text import read_records
+lazy from saltus.formats.sheets import read_sheet
 
 OF_THE_SAMPLE = ("truth", "assembly", "ploidy")
 OTHER_NAMES = {"fastq1": "fastq_1", "fastq2": "fastq_2", "fastq": "fastq_1", "cram": "bam"}
@@ -23,6 +25,17 @@ class Sample(TypedDict):
     ploidy: str
 
 
+class SampleFiles[File](TypedDict):
+    """A sample once its paths are located."""
+
+    id: str | None
+    fastq: list[list[File]]  # by lane
+    bam: list[File]
+    truth: list[File]  # none or one
+    assembly: list[File]
+    ploidy: str
+
+
 def check_sample_name(name: str) -> str:
     if not re.fullmatch(r"[^\x00-\x1f/\\]{1,200}", name) or name.startswith("."):
         raise InputError(f"The sample name {name!r} cannot name a file. Use one with no slash, tab or leading dot.")
@@ -34,7 +47,7 @@ def read_samplesheet(path: Path) -> list[Sample]:
     samples: dict[str, Sample] = {}
     first_seen: dict[str, int] = {}
     with Problems() as problems:
-        for number, cells in read_records(path, ("sample",)):
+        for number, cells in read_sheet(path, ("sample",)).rows():
             row = {OTHER_NAMES.get(column, column): text for column, text in cells.items() if text}
             name, first, second, bam = (row.get(column, "") for column in ("sample", "fastq_1", "fastq_2", "bam"))
             sample = samples.setdefault(
@@ -67,3 +80,36 @@ def read_samplesheet(path: Path) -> list[Sample]:
     if not samples:
         raise InputError(f"{path} lists no sample. Add a row under the header.")
     return list(samples.values())
+
+
+def locate_samples[File](
+    samples: list[Sample], locator: Locator, as_file: Callable[[str], File], problems: Problems
+) -> list[SampleFiles[File]]:
+    """What cannot be found is left out, and noted in `problems`."""
+
+    def locate(*names: str) -> list[File]:
+        files: list[File] = []
+        for name in filter(None, names):
+            with problems.noted():
+                files += map(as_file, locator.locate(name))
+        return files
+
+    def lanes_of(names: list[str]) -> list[list[File]]:
+        mates = [locate(name) for name in names]
+        if all(mates) and len(mates[0]) != len(mates[-1]):
+            problems.found.append(
+                f"{locator.sheet}: {' and '.join(names)} match different numbers of files. Check them."
+            )
+        return [list(lane) for lane in zip(*mates, strict=False)]
+
+    return [
+        SampleFiles(
+            id=sample["id"],
+            fastq=[lane for names in sample["fastq"] for lane in lanes_of(names)],
+            bam=locate(*sample["bam"]),
+            truth=locate(sample["truth"]),
+            assembly=locate(sample["assembly"]),
+            ploidy=sample["ploidy"],
+        )
+        for sample in samples
+    ]

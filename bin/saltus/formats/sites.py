@@ -10,7 +10,7 @@ from saltus.formats.fasta import missing_contig
 from saltus.formats.text import read_lines
 from saltus.formats.vcf import parse_interval, parse_parts, parse_strand, parse_structure, site_order, with_ids
 from saltus.progress import log
-from saltus.variant import PASS, Allele, Call, Ltr
+from saltus.variant import Allele, Call, Filter, Ltr
 
 UNKNOWN_TSD = 25  # how far a junction may be from a position that another caller gave
 UNKNOWN_LENGTH = 1000
@@ -35,11 +35,13 @@ def read_sites(path: Path, contigs: dict[str, int]) -> list[Call]:
                 raise InputError(f"{path}, line {number} has the contig {contig}, {missing_contig(contig, contigs)}")
             if allele and not 0 <= allele.start <= allele.end <= contigs[contig]:
                 raise InputError(f"{path}, line {number} does not fit {contig}. Give sites on this reference.")
-            if allele and verdict in (PASS, ".", "NoCarrier"):
+            if allele and verdict in (Filter.PASS, ".", "NoCarrier"):
                 # Another caller's SOURCE may name anything.
                 allele = allele if allele.source and allele.source.contig in contigs else replace(allele, source=None)
                 calls.append(
-                    Call(allele, name, phred, PASS, info.get("METHODS", ""), unquote(info.get("SUPERFAMILY", "")))
+                    Call(
+                        allele, name, phred, Filter.PASS, info.get("METHODS", ""), unquote(info.get("SUPERFAMILY", ""))
+                    )
                 )
             else:
                 skipped += 1

@@ -1,18 +1,44 @@
 """Known events of a sample, for training and evaluation."""
 
 from collections.abc import Iterable
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from saltus.errors import InputError
-from saltus.formats.text import number as read_number
-from saltus.formats.text import read_records, span
+lazy from saltus.formats.cells import numbers, whole_numbers
+lazy from saltus.formats.sheets import read_sheet
 
 # Copies of the event that the sample carries; 0 where the file does not say.
 GENOTYPES = {"": 0, ".": 0, "0": 0, "./.": 0, "1": 1, "0/1": 1, "1/0": 1, "2": 2, "1/1": 2}
 UNKNOWN_LENGTHS = ("", ".", "?", "NA")
-INSERTION_KINDS = ("insertion", "planted", "nested", "restored", "real", "complex", "somatic")
-OTHER_KINDS = ("absent", "unsure", "dispersed")
+
+
+class Event(StrEnum):
+    """What a row of a truth file is."""
+
+    insertion = "insertion"
+    planted = "planted"  # a simulated copy of a consensus
+    nested = "nested"  # the same, inside a reference TE
+    restored = "restored"  # a real copy that was cut out of the reference
+    real = "real"  # from an assembly
+    complex = "complex"  # the same, in a cluster or with changed flanks
+    somatic = "somatic"
+    absent = "absent"  # a reference TE that the sample lacks
+    dispersed = "dispersed"  # a copy of sequence that is no TE
+    unsure = "unsure"  # counts neither way
+    # Variants that are no transposition.
+    decoy_deletion = "decoy_deletion"
+    decoy_duplication = "decoy_duplication"
+    decoy_inversion = "decoy_inversion"
+    decoy_novel = "decoy_novel"
+    decoy_conversion = "decoy_conversion"
+    decoy_divergence = "decoy_divergence"
+    decoy_tandem = "decoy_tandem"
+    decoy = "decoy"  # any other kind whose name starts so
+
+
+TE_INSERTIONS = (Event.insertion, Event.planted, Event.nested, Event.restored, Event.real, Event.complex, Event.somatic)
 
 
 class Truth(NamedTuple):
@@ -21,7 +47,7 @@ class Truth(NamedTuple):
     chrom: str
     start: int
     end: int
-    kind: str
+    kind: Event
     family: str
     strand: str = "."
     tsd: int = 0
@@ -30,21 +56,23 @@ class Truth(NamedTuple):
 
 
 def read_truth(path: Path) -> list[Truth]:
+    sheet = read_sheet(path, ("start", "end", "family"), optional=("chrom", "contig", "kind", "genotype", "length"))
+    starts, ends = whole_numbers(sheet.cells["start"]), whole_numbers(sheet.cells["end"])
+    lengths = numbers(sheet.cells["length"].str.strip_prefix("-").replace(dict.fromkeys(UNKNOWN_LENGTHS, "0")))
     events = []
-    for number, row in read_records(path, ("start", "end", "family")):
-        chrom = row.get("chrom") or row.get("contig")
-        kind = (row.get("kind") or "insertion").lower()
-        genotype = GENOTYPES.get(row.get("genotype", "").replace("|", "/").removesuffix(".0"))
-        if not (chrom and (place := span(row["start"], row["end"]))):
-            raise InputError(f"{path}, line {number}: give chrom, and whole numbers with start <= end.")
-        if kind not in INSERTION_KINDS + OTHER_KINDS and not kind.startswith("decoy"):
-            raise InputError(f"{path}, line {number}: unknown kind {kind!r}. Use insertion, absent or unsure.")
+    for (line, row), start, end, length in zip(sheet.rows(), starts, ends, lengths, strict=True):
+        chrom, kind = row["chrom"] or row["contig"], row["kind"].lower() or Event.insertion
+        genotype = GENOTYPES.get(row["genotype"].replace("|", "/").removesuffix(".0"))
+        if not chrom or start is None or end is None or start > end:
+            raise InputError(f"{path}, line {line}: give chrom, and whole numbers with start <= end.")
+        if kind not in Event and not kind.startswith(Event.decoy):
+            raise InputError(f"{path}, line {line}: unknown kind {kind!r}. Use insertion, absent or unsure.")
         if genotype is None:
-            raise InputError(f"{path}, line {number}: unknown genotype {row['genotype']!r}. Use 1, 2, 0/1 or 1/1.")
-        length = 0.0 if row.get("length", "") in UNKNOWN_LENGTHS else read_number(row["length"].removeprefix("-"))
+            raise InputError(f"{path}, line {line}: unknown genotype {row['genotype']!r}. Use 1, 2, 0/1 or 1/1.")
         if length is None:
-            raise InputError(f"{path}, line {number}: the length {row['length']!r} is not a number. Give one, or '.'.")
-        events.append(Truth(chrom, *place, kind, row["family"] or ".", length=round(length), genotype=genotype))
+            raise InputError(f"{path}, line {line}: the length {row['length']!r} is not a number. Give one, or '.'.")
+        kind = Event(kind) if kind in Event else Event.decoy
+        events.append(Truth(chrom, start, end, kind, row["family"] or ".", length=round(length), genotype=genotype))
     return events
 
 

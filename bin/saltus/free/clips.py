@@ -1,22 +1,23 @@
 """Step 1, second phase: each stack of clips becomes one consensus, which is realigned to the whole genome."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from saltus.dna import consensus
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT
+from saltus.evidence.tables import LEFT, Links
 from saltus.library.annotate import match_genome
 from saltus.library.matcher import SHORTEST_MATCH, Matcher
 from saltus.settings import FreeSettings
-from saltus.table import Array, Groups, Table, run_starts
+from saltus.table import Array, Groups, run_starts
 
 MOST_PILED = 30
 LONGER_SEEDS = 6  # a consensus has no sequencing errors, and the genome is long
 
 
-def stack_clips(links: Table, usable: Array, settings: FreeSettings) -> list[Array]:
+def stack_clips(links: Links, usable: Array, settings: FreeSettings) -> list[Array]:
     """The usable clips that share a side and nearly a junction, for each stack that is deep enough."""
     rows = np.flatnonzero(usable & links.is_clip)
     rows = rows[np.lexsort((links.junction[rows], links.side[rows]))]
@@ -36,16 +37,19 @@ def clip_consensus(side: int, junctions: list[int], clips: list[bytes]) -> bytes
     return consensus([(junction - at, clip[::-1]) for at, clip in zip(junctions, clips, strict=True)])[::-1]
 
 
-def realign_clips(links: Table, stacks: list[Array], genome: Genome, workdir: Path, threads: int) -> Table:
-    """Add `placed`, `placed_span` and `placed_reverse`: the target, or else where the clip's stack realigns.
+def realign_clips(links: Links, stacks: list[Array], genome: Genome, workdir: Path, threads: int) -> Links:
+    """The links, with where each stack of unplaced clips realigns.
 
     The consensuses are indexed and the genome is streamed past them, so that no index of the genome is needed.
     """
     stacks = [stack[:MOST_PILED] for stack in stacks if (links.target[stack] < 0).all()]
-    built = [clip_consensus(links.side[s[0]], links.junction[s].tolist(), links.sequence[s].tolist()) for s in stacks]
+    built = [
+        clip_consensus(links.side[rows[0]], links.junction[rows].tolist(), links.sequence[rows].tolist())
+        for rows in stacks
+    ]
     entries = [(str(number), sequence) for number, sequence in enumerate(built) if len(sequence) >= SHORTEST_MATCH]
     target, span, reverse = links.target.copy(), links.target_span.copy(), links.target_reverse.copy()
-    links = links.assign(placed=target, placed_span=span, placed_reverse=reverse)
+    links = replace(links, realigned=target, realigned_span=span, realigned_reverse=reverse)
     if not entries:
         return links
     matcher = Matcher(entries, workdir)

@@ -4,21 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saltus.evidence.store import MATE_ELSEWHERE, Summary
+from saltus.evidence.store import Summary
+from saltus.evidence.tables import MATE_ELSEWHERE, SHORTEST_CLIP, Reads
 from saltus.formats import bam
-from saltus.table import Array, Columns, Table
-
-SHORTEST_BREAK = 8  # a clip of fewer bases is as likely a sequencing error
+from saltus.table import Array, OnAxis, Table, within
 
 
 @dataclass(frozen=True)
-class Fragments(Columns):
-    """Pairs of reads that face each other, and all other reads alone, sorted by `start`. Places are on the axis."""
+class Fragments(Table):
+    """Pairs of reads that face each other, and all other reads alone, sorted by `start`."""
 
-    start: Array
-    end: Array
-    first_end: Array  # of the left read; for a read alone, `end`
-    second_start: Array  # of the right read; for a read alone, `start`
+    start: OnAxis
+    end: OnAxis
+    first_end: OnAxis  # of the left read; for a read alone, `end`
+    second_start: OnAxis  # of the right read; for a read alone, `start`
     first_read: Array  # the reads' numbers in the evidence
     second_read: Array
     mapq: Array  # of the surer read
@@ -26,10 +25,10 @@ class Fragments(Columns):
     excess_mismatches: Array  # of the worse read, beyond what the sample's reads usually have
 
     def starting_in(self, first: int, stop: int) -> Fragments:
-        return self[slice(*np.searchsorted(self.start, [first, stop]))]
+        return self[within(self.start, first, stop)]
 
 
-def pair_reads(reads: Table, summary: Summary) -> Fragments:
+def pair_reads(reads: Reads, summary: Summary) -> Fragments:
     """Footprints have no names, so mates are matched by the fragment that both imply."""
     reads = reads[(reads.span > 0) & (reads.flag & bam.SUPPLEMENTARY == 0)]
     layout = reads.flag & (bam.REVERSE | bam.MATE_REVERSE | bam.MATE_UNMAPPED | MATE_ELSEWHERE)
@@ -45,7 +44,7 @@ def pair_reads(reads: Table, summary: Summary) -> Fragments:
     leads[second[in_second]] = False
     one, other = np.flatnonzero(leads), mate[leads]
 
-    unclipped = np.maximum(reads.clip_left, reads.clip_right) < SHORTEST_BREAK
+    unclipped = np.maximum(reads.clip_left, reads.clip_right) < SHORTEST_CLIP
     excess = reads.mismatches - 2 * summary.mismatch_rate * reads.span
     return Fragments(
         start=reads.start[one],

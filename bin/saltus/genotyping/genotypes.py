@@ -7,7 +7,7 @@ import numpy as np
 from saltus.formats.genotypes import MISSING, Cells
 from saltus.formats.ploidy import POOL
 from saltus.genotyping.likelihoods import Likelihoods
-from saltus.table import Array, Columns
+from saltus.table import Array, Table
 from saltus.variant import Call
 
 MOST_PRIOR_ODDS = 1000  # between any two genotypes, so that a difference of over 30 in PL is never overruled
@@ -26,7 +26,7 @@ ROUNDS = 6
 
 
 @dataclass(frozen=True)
-class Verdicts(Columns):
+class Verdicts(Table):
     """The forest's probabilities, by site and sample, where the sample made the call itself."""
 
     carrier: Array  # 0 where it made none

@@ -8,7 +8,7 @@ from saltus.alleles.assemble import SEED
 from saltus.alleles.templates import LONGEST_ELEMENT, Template
 from saltus.dna import reverse_complement, shared_start
 from saltus.evidence.genome import Genome
-from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.tables import LEFT, RIGHT
 from saltus.variant import Allele, Structure
 
 FLANK = 150  # bases before a junction; an inexact one may be that far off

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from saltus.genotyping.weigh import Weights
-from saltus.table import Array, Columns
+from saltus.table import Array, Table
 
 COUNTED_ODDS = 4  # a fragment counts in AD if it favours one allele so much
 NEITHER_ODDS, STRAY_DEPTH = 0.02, 0.08
@@ -56,7 +56,7 @@ class SiteLikelihood(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Likelihoods(Columns):
+class Likelihoods(Table):
     """`SiteLikelihood` as columns, by site, or by site and sample."""
 
     absent: Array

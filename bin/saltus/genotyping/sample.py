@@ -8,6 +8,7 @@ import numpy as np
 from saltus.alleles.templates import Template
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
+from saltus.evidence.tables import Reads
 from saltus.genotyping.fragments import pair_reads
 from saltus.genotyping.haplotype import junctions
 from saltus.genotyping.likelihoods import NO_READS, SiteLikelihood, site_likelihood
@@ -16,8 +17,8 @@ from saltus.genotyping.support import find_support
 from saltus.genotyping.weigh import weigh_site
 from saltus.parallel import forked_map
 from saltus.progress import Progress
-from saltus.table import Array, Table, between
-from saltus.variant import PASS, Allele, Call
+from saltus.table import Array, between
+from saltus.variant import Allele, Call, Filter
 
 SAME_PLACE = 30  # two insertions this near are alleles of one site: a chromosome has one or the other
 READS_PER_STRETCH = 300_000
@@ -91,14 +92,14 @@ def stretches(alleles: list[Allele], evidence: Evidence) -> Iterator[list[int]]:
         yield rows
 
 
-def _reads_near(evidence: Evidence, start: Array, end: Array) -> Table:
+def _reads_near(evidence: Evidence, start: Array, end: Array) -> Reads:
     reads = evidence.reads(start.min(), end.max())[0]
     return reads[np.unique(between(reads.start, start, end)[1])]
 
 
 def _called_neighbours(calls: list[Call], start: Array) -> list[list[int]]:
     """For each insertion that the sample did not call, those that it called at the same place, which take its reads."""
-    called = [call.forest_carrier >= 0.5 and call.filter == PASS for call in calls]
+    called = [call.forest_carrier >= 0.5 and call.filter == Filter.PASS for call in calls]
     neighbours: list[list[int]] = [[] for _ in calls]
     ones, others = between(start, start - SAME_PLACE, start + SAME_PLACE)
     for one, other in zip(ones.tolist(), others.tolist(), strict=True):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from saltus.evidence.links import LEFT, RIGHT
+from saltus.evidence.tables import LEFT, RIGHT
 from saltus.genotyping.weigh import Weights
 from saltus.variant import Allele
 

@@ -1,16 +1,17 @@
 """The clipped reads and discordant mates at a site, realigned to its allele."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from saltus.alleles.assemble import SEED
-from saltus.alleles.pieces import LEAST_CLIP_QUALITY, links_at
+from saltus.alleles.pieces import LEAST_CLIP_QUALITY, AlleleLinks, links_at
 from saltus.dna import reverse_complement
-from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
+from saltus.evidence.tables import LEFT, RIGHT, Links
 from saltus.genotyping.haplotype import Junction
-from saltus.table import Array, Table
+from saltus.table import Array
 from saltus.variant import Allele
 
 OVERHANG = 12  # aligners run a few bases into foreign sequence rather than clip them
@@ -23,13 +24,18 @@ STRAY_UNVERIFIED = 0.05  # nothing is known of the allele to compare it with, or
 LEAST_RIVAL_CLIPS = 2  # at one base, on each side
 
 
+@dataclass(frozen=True)
+class SupportingLinks(AlleleLinks):
+    stray: Array  # the chance of such a link in a sample without the allele, against that in one with it
+
+
 class Support(NamedTuple):
-    links: Table  # that fit the allele, each with the chance that it is `stray`
-    rival_clips: Table  # of another insertion at the same place
+    links: SupportingLinks
+    rival_clips: AlleleLinks  # of another insertion at the same place
 
 
 def find_support(
-    allele: Allele, sides: tuple[Junction, Junction], origin: int, links: Table, summary: Summary
+    allele: Allele, sides: tuple[Junction, Junction], origin: int, links: Links, summary: Summary
 ) -> Support:
     near = links_at(allele, origin, links, summary.longest_insert)
     # An anchor within what both flanks share could be on either side, or in any other copy of it.
@@ -60,7 +66,7 @@ def find_support(
     # Where there are two insertions, a mate may be of either.
     fits = (stray < 1) & (near.is_clip & ~of_rival if of_rival.any() else True)
     stray = np.where(near.mapq < SURE_MAPQ, np.maximum(stray, STRAY_UNVERIFIED), stray)
-    return Support(near.assign(stray=stray)[fits], near[of_rival])
+    return Support(SupportingLinks(**near[fits].columns, stray=stray[fits]), near[of_rival])
 
 
 def _clip_stray(junction: Junction, clip: bytes, inward: int, leeway: int, quality: int, is_tail: bool) -> float:
@@ -87,7 +93,7 @@ def _mate_stray(junction: Junction, mate: bytes, is_far: bool, length: int, summ
 
 
 def _rival_clips(
-    allele: Allele, sides: tuple[Junction, Junction], near: Table, pieces: list[bytes], fits: Array
+    allele: Allele, sides: tuple[Junction, Junction], near: AlleleLinks, pieces: list[bytes], fits: Array
 ) -> Array:
     """The clips that do not fit the allele to the base, if they stack up on both sides as an insertion's do."""
     rival = (

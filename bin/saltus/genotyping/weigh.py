@@ -8,12 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saltus.evidence.links import LEFT, RIGHT
 from saltus.evidence.store import Summary
+from saltus.evidence.tables import LEFT, RIGHT
 from saltus.genotyping.fragments import Fragments
 from saltus.genotyping.haplotype import Junction
-from saltus.genotyping.support import LONGEST_OVERRUN, OVERHANG, STRAY_MATE, STRAY_UNVERIFIED, SURE_MAPQ, Support
-from saltus.table import Array, Table
+from saltus.genotyping.support import (
+    LONGEST_OVERRUN,
+    OVERHANG,
+    STRAY_MATE,
+    STRAY_UNVERIFIED,
+    SURE_MAPQ,
+    Support,
+    SupportingLinks,
+)
+from saltus.table import Array
 from saltus.variant import Allele
 
 # The chance of a fragment of the reference allele in a sample that has only the other, against that in one without.
@@ -39,7 +47,7 @@ class Weights(NamedTuple):
     suspicion: float  # the odds that they all are
     reference_junctions: float  # that show the reference allele: two at a long deletion
     expected: float  # fragments, at the sample's depth and without the allele
-    links: Table  # that support the allele
+    links: SupportingLinks  # that support the allele
     opposing: Fragments  # that span it
 
 
@@ -79,7 +87,7 @@ def weigh_site(
 
 
 def _suspects(
-    allele: Allele, links: Table, fragments: Array, opposing: Fragments, summary: Summary
+    allele: Allele, links: SupportingLinks, fragments: Array, opposing: Fragments, summary: Summary
 ) -> tuple[Array, float]:
     """Another event's reads come together. `fragments` has each fragment's surest row in `links`."""
     if allele.is_absence or not len(links):
@@ -105,7 +113,7 @@ def _among(reads: Array, chosen: Array) -> Array:
     return np.searchsorted(chosen, reads, "right") > np.searchsorted(chosen, reads)
 
 
-def _usual_excess(links: Table, summary: Summary) -> float:
+def _usual_excess(links: SupportingLinks, summary: Summary) -> float:
     """The mismatches that a read has here beyond the sample's usual, by the anchors: a site may lie in diverged DNA."""
     rate = links.mismatches.sum() / max((links.end - links.start).sum(), 1)
     return 2 * max(rate - summary.mismatch_rate, 0) * summary.read_length
@@ -172,7 +180,7 @@ def _junctions(length: int, summary: Summary) -> float:
     return min(1 + length / _reach(summary), 2)
 
 
-def _advantage(allele: Allele, sides: tuple[Junction, Junction], links: Table, summary: Summary) -> float:
+def _advantage(allele: Allele, sides: tuple[Junction, Junction], links: SupportingLinks, summary: Summary) -> float:
     if allele.is_absence:
         return ABSENCE_VISIBILITY / _junctions(allele.length, summary)
     fewer, more = sorted(np.bincount(links.side, minlength=2).tolist())

@@ -10,13 +10,13 @@ import pysam
 from saltus.formats.annotation import Copy
 from saltus.formats.library import Entry
 from saltus.library.chains import Consensuses, chain_hits
-from saltus.library.matcher import Matcher
+from saltus.library.matcher import GenomeMatches, Matcher
 from saltus.library.nesting import join_pieces
 from saltus.library.pieces import find_pieces
 from saltus.library.words import WordSieve
 from saltus.parallel import ordered_map
 from saltus.progress import Progress
-from saltus.table import Table, run_starts
+from saltus.table import run_starts
 
 TILE = 500
 STEP = 440  # tiles overlap by more than the shortest match, so no end of a copy is lost at a seam
@@ -32,13 +32,13 @@ def annotate(reference: Path, matcher: Matcher, threads: int) -> list[Copy]:
     )
 
 
-def scan_genome(reference: Path, matcher: Matcher, threads: int) -> Table:
+def scan_genome(reference: Path, matcher: Matcher, threads: int) -> GenomeMatches:
     with pysam.FastaFile(str(reference)) as genome:
         contigs = list(genome.references)
     return match_genome(reference, matcher, "Finding TE copies in the reference", threads, LONGER_SEEDS, contigs)
 
 
-def copies_of_hits(reference: Path, hits: Table, library: list[Entry]) -> list[Copy]:
+def copies_of_hits(reference: Path, hits: GenomeMatches, library: list[Entry]) -> list[Copy]:
     """One copy for each element, from the hits of `scan_genome`, which are in the order of the contigs."""
     consensuses = Consensuses(library)
     seams = [*np.flatnonzero(run_starts(hits.contig)).tolist(), len(hits)]
@@ -60,20 +60,22 @@ def match_genome(
     longer_seeds: int,
     contigs: list[str],
     close: bool = False,
-) -> Table:
-    """The matcher's hits all along `contigs`, each with its `contig` (by number), `start` and `end`.
+) -> GenomeMatches:
+    """The matcher's hits all along `contigs`.
 
     If only `close` copies are sought, only the tiles that share a long word with an entry are aligned.
     """
     sieve = WordSieve(matcher.entries) if close else None
 
-    def match_tiles(tiles: list[tuple[int, int, str]]) -> Table:
+    def match_tiles(tiles: list[tuple[int, int, str]]) -> GenomeMatches:
         if sieve:
             shared = np.unique(sieve.places("".join([tile[2].ljust(TILE) for tile in tiles]).encode()) // TILE)
             tiles = [tiles[number] for number in shared.tolist()]
         hits = matcher.match([sequence for _, _, sequence in tiles], longer_seeds=longer_seeds)
         contig, origin = np.array([tile[:2] for tile in tiles], np.int64).reshape(-1, 2)[hits.query].T
-        return hits.assign(contig=contig, start=origin + hits.query_start, end=origin + hits.query_end)
+        return GenomeMatches(
+            **hits.columns, contig=contig, start=origin + hits.query_start, end=origin + hits.query_end
+        )
 
     with pysam.FastaFile(str(reference)) as genome:
         lengths = [genome.get_reference_length(name) for name in contigs]
@@ -89,4 +91,6 @@ def match_genome(
                     progress.advance(min(BLOCK, length - offset))
 
         stream = tiles()
-        return Table.concat(ordered_map(match_tiles, iter(lambda: list(islice(stream, BLOCK // STEP)), []), threads))
+        return GenomeMatches.concat(
+            ordered_map(match_tiles, iter(lambda: list(islice(stream, BLOCK // STEP)), []), threads)
+        )

@@ -8,8 +8,8 @@ import numpy as np
 
 from saltus.dna import reverse_complement
 from saltus.formats.library import Entry
+from saltus.library.matcher import GenomeMatches
 from saltus.library.termini import find_ltrs
-from saltus.table import Table
 
 LONGEST_INDEL = 100  # anything longer may be a nested element, and is judged once the pieces are known
 LONGEST_UNMATCHED = 1000  # two tiles, which may be too diverged to match or may match relatives better
@@ -92,9 +92,9 @@ def _both_strands(entry: Entry) -> tuple[Consensus, Consensus]:
     return forward, Consensus(entry.name, "-", reverse_complement(entry.sequence), mirrored)
 
 
-def chain_hits(hits: Table, consensuses: Consensuses) -> list[Chain]:
+def chain_hits(hits: GenomeMatches, consensuses: Consensuses) -> list[Chain]:
     """`hits` are on one contig, as `match_genome` gives them."""
-    hits = hits.sort("start", "end")
+    hits = hits.sorted_by(hits.start, hits.end)
     te_start = np.where(hits.reverse, hits.te_length - hits.te_end, hits.te_start)
     te_end = np.where(hits.reverse, hits.te_length - hits.te_start, hits.te_end)
     names = zip(hits.family.tolist(), hits.te_length.tolist(), hits.reverse.tolist(), strict=True)

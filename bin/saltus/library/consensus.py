@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 import edlib
 import numpy as np
 
-from saltus.classify.batch import CODES, UNKNOWN_BASE
+from saltus.dna import CODES_WITH_N, UNKNOWN_BASE
 
 GAP = UNKNOWN_BASE + 1
 ROUNDS = 3
@@ -29,7 +29,7 @@ def _vote(draft: bytes, members: list[bytes], mode: str) -> bytes:
     for row, member in zip(rows, members, strict=True):
         found = edlib.align(member, draft, mode, "path", round(MOST_EDITS * len(member)))
         if found["cigar"]:
-            codes, at, column = CODES[np.frombuffer(member, np.uint8)], 0, found["locations"][0][0]
+            codes, at, column = CODES_WITH_N[np.frombuffer(member, np.uint8)], 0, found["locations"][0][0]
             for stretch, operation in re.findall(r"((?:\d+[=X])*)(\d+[ID]|$)", found["cigar"]):
                 size = sum(map(int, re.findall(r"\d+", stretch)))
                 row[column : column + size] = codes[at : at + size]
@@ -41,7 +41,7 @@ def _vote(draft: bytes, members: list[bytes], mode: str) -> bytes:
                     row[column : column + gap] = GAP
                     column += gap
     counts = (rows == np.arange(GAP + 1)[:, None, None]).sum(axis=1)
-    holders, own = counts[:UNKNOWN_BASE].sum(axis=0), CODES[np.frombuffer(draft, np.uint8)]
+    holders, own = counts[:UNKNOWN_BASE].sum(axis=0), CODES_WITH_N[np.frombuffer(draft, np.uint8)]
     # A tie goes to the draft's base.
     best = (2 * counts[:UNKNOWN_BASE] + (own == np.arange(UNKNOWN_BASE)[:, None])).argmax(axis=0)
     letters = _LETTERS[np.where(holders > 0, best, own)]

@@ -1,14 +1,16 @@
 """Whole elements in place of the library entries that are their parts."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from saltus.formats.library import Entry, Part
 from saltus.formats.parts import stem_of
+from saltus.library.matcher import GenomeMatches
 from saltus.library.termini import find_ltrs
-from saltus.table import Table, between
+from saltus.table import between
 
 
 def loose_entries(library: list[Entry]) -> list[Entry]:
@@ -48,7 +50,7 @@ def homes_of_parts(library: list[Entry]) -> dict[str, list[Home]]:
     return dict(homes)
 
 
-def lift_hits(hits: Table, before: list[Entry], library: list[Entry]) -> Table:
+def lift_hits(hits: GenomeMatches, before: list[Entry], library: list[Entry]) -> GenomeMatches:
     """Hits on the library as it was `before` some entries were joined, as hits on what it is now."""
     families = dict.fromkeys(entry.name for entry in before)
     numbers = {name: number for number, name in enumerate(dict.fromkeys(entry.name for entry in library))}
@@ -60,13 +62,14 @@ def lift_hits(hits: Table, before: list[Entry], library: list[Entry]) -> Table:
             rows.append((old, numbers[element.name], part.start, part.reverse, len(element.sequence)))
         if name not in homes:
             rows.append((old, numbers[name], 0, False, 0))
-    moves = Table.from_rows(rows, old=int, new=int, offset=int, flip=bool, element_length=int)
-    hit, move = between(moves.old, hits.family, hits.family)
-    hits, moves = hits[hit], moves[move]
-    return hits.assign(
-        family=moves.new,
-        te_start=moves.offset + np.where(moves.flip, hits.te_length - hits.te_end, hits.te_start),
-        te_end=moves.offset + np.where(moves.flip, hits.te_length - hits.te_start, hits.te_end),
-        te_length=np.where(moves.element_length > 0, moves.element_length, hits.te_length),
-        reverse=hits.reverse ^ moves.flip,
+    moves = np.array(rows, np.int64).reshape(-1, 5)
+    hit, move = between(moves[:, 0], hits.family, hits.family)
+    hits, (_, family, offset, flip, element_length) = hits[hit], moves[move].T
+    return replace(
+        hits,
+        family=family,
+        te_start=offset + np.where(flip, hits.te_length - hits.te_end, hits.te_start),
+        te_end=offset + np.where(flip, hits.te_length - hits.te_start, hits.te_end),
+        te_length=np.where(element_length > 0, element_length, hits.te_length),
+        reverse=hits.reverse ^ (flip > 0),
     )

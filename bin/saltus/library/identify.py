@@ -117,7 +117,8 @@ class Identifier:
 
     def _align_batch(self, probes: list[list[str]]) -> list[dict[str, Match]]:
         owners = [number for number, own in enumerate(probes) for _ in own]
-        hits = self._matcher.match([probe for own in probes for probe in own]).sort("score")[::-1]
+        hits = self._matcher.match([probe for own in probes for probe in own])
+        hits = hits.sorted_by(hits.score)[::-1]
         columns = (hits.query, hits.family, hits.query_start, hits.query_end, hits.score, hits.identity, hits.reverse)
         taken: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
         found: list[dict[int, list[tuple[int, float, int, bool]]]] = [defaultdict(list) for _ in probes]

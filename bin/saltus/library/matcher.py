@@ -1,6 +1,7 @@
 """Local alignment of any sequence to all TE families at once."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 import minibwa
@@ -9,7 +10,7 @@ import numpy as np
 from saltus.dna import WORD, tandem_mask
 from saltus.formats.fasta import write_fasta
 from saltus.library.words import WordIndex
-from saltus.table import Array, Table
+from saltus.table import Array, OnContig, Table
 
 SHORTEST_MATCH = 30  # minibwa reports nothing shorter
 ALTERNATIVE_HITS = 7
@@ -17,8 +18,33 @@ ALTERNATIVE_HITS = 7
 PADDING = b"N" * 12
 
 
+@dataclass(frozen=True)
+class Matches(Table):
+    """Local alignments of queries to the library. Stretches are zero-based and half-open."""
+
+    query: Array  # a place in the list of queries
+    query_start: Array
+    query_end: Array
+    family: Array  # a place in `Matcher.families`
+    te_start: Array  # on the forward strand of the consensus
+    te_end: Array
+    te_length: Array  # bases in the consensus
+    reverse: Array
+    identity: Array  # the share of the alignment's columns that match
+    score: Array  # 1 for each match and -2 for each other column, and at least 1
+
+
+@dataclass(frozen=True)
+class GenomeMatches(Matches):
+    """The queries are tiles of a genome."""
+
+    contig: Array  # a place in the list of contigs
+    start: OnContig
+    end: OnContig
+
+
 class Matcher:
-    """An index of the library. Hits name a `family` by its place in `families`."""
+    """An index of the library."""
 
     def __init__(self, library: list[tuple[str, bytes]], workdir: Path) -> None:
         self.families = list(dict.fromkeys(name for name, _ in library))
@@ -34,7 +60,7 @@ class Matcher:
         # Seeds a little longer than chance matches keep the time per query flat as libraries grow.
         self._seed_length = max(12, round(math.log(2 * self._entry_lengths.sum(), 4)) + 3)
 
-    def match(self, queries: list[str], longer_seeds: int = 0) -> Table:
+    def match(self, queries: list[str], longer_seeds: int = 0) -> Matches:
         options = minibwa.Opts("sr")
         options.set_paired(False)
         options.set_min_seed_len(self._seed_length + longer_seeds)
@@ -54,16 +80,16 @@ class Matcher:
         matches = np.minimum(matches, aligned)
         return self._hits(query, first, stop, entry, start + before, end - after, reverse, matches, aligned)
 
-    def match_words(self, bases: Array, offsets: Array) -> Table:
+    def match_words(self, bases: Array, offsets: Array) -> Matches:
         """Hits of exact words, one a row, which start at `offsets` in their queries."""
         found = self._words.find(bases)
         at, size = offsets[found.query], np.full(len(found), WORD)
         columns = (found.query, at, at + WORD, found.entry, found.start, found.start + WORD, found.reverse, size, size)
         return self._hits(*np.array(columns, np.int32))
 
-    def _hits(self, *columns: Array) -> Table:
+    def _hits(self, *columns: Array) -> Matches:
         query, query_start, query_end, entry, start, end, reverse, matches, aligned = columns
-        return Table(
+        return Matches(
             query=query,
             query_start=query_start,
             query_end=query_end,

@@ -13,10 +13,9 @@ from saltus.library.dovetails import join_dovetails
 from saltus.library.elements import Home, homes_of_parts, lift_hits
 from saltus.library.identify import OTHER_STRAND
 from saltus.library.ltr_pairs import LONGEST_JOINT, join_ltrs, ltr_parts
-from saltus.library.matcher import Matcher
+from saltus.library.matcher import GenomeMatches, Matcher
 from saltus.library.verify import verified
 from saltus.progress import log
-from saltus.table import Table
 
 
 class Prepared(NamedTuple):
@@ -30,7 +29,7 @@ def elements_and_copies(
 ) -> Prepared:
     """The copies come from the annotation, or from the library if there is none or it is empty."""
 
-    def scan() -> Table:
+    def scan() -> GenomeMatches:
         return scan_genome(genome, Matcher([entry[:2] for entry in library], workdir), threads)
 
     with pysam.FastaFile(str(genome)) as fasta:

@@ -1,4 +1,4 @@
-"""The reference folder: the genome, library and annotation, in the one form that later steps read."""
+"""The genome, library and annotation, in the one form that later steps read."""
 
 import json
 from dataclasses import dataclass
@@ -16,11 +16,10 @@ from saltus.library.prepare import elements_and_copies
 
 @dataclass(frozen=True)
 class Reference:
-    folder: Path
+    """The two are apart so that a change of library leaves alone all that needs only the genome."""
 
-    @property
-    def genome(self) -> Path:
-        return self.folder / "reference.fa"
+    genome: Path  # from `formats.fasta.prepare_reference`
+    folder: Path  # which `annotate` fills
 
     @cached_property
     def _fasta(self) -> pysam.FastaFile:
@@ -54,7 +53,7 @@ class Reference:
         return self._fasta.fetch(contig, start, end).upper().encode()
 
     def annotate(self, library: list[Entry], annotation: Path | None, threads: int) -> None:
-        """Complete a folder that has its genome. Entries that are parts of an element are joined."""
+        """Entries that are parts of an element are joined."""
         with scratch(self.folder.parent) as work:
             elements, copies, classes = elements_and_copies(self.genome, library, annotation, threads, work)
         write_library(self.folder / "library.fa", elements)

@@ -1,5 +1,7 @@
 """Exact words of the library. They place clips that are too short to align, and say where to align at all."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from saltus.dna import CODES, WORD, pack, reverse_complement
@@ -7,6 +9,14 @@ from saltus.table import Array, Table, between
 
 MOST_PLACES = 12
 STRIDE = 4
+
+
+@dataclass(frozen=True)
+class WordPlaces(Table):
+    query: Array  # the row that was sought
+    reverse: Array
+    entry: Array  # a place in the library
+    start: Array  # on the entry
 
 
 class WordIndex:
@@ -22,7 +32,7 @@ class WordIndex:
         ranked = np.sort(words[places].astype(np.uint64) << np.uint64(32) | places.astype(np.uint64))
         self._words, self._places = (ranked >> np.uint64(32)).astype(np.uint32), ranked.astype(np.uint32)
 
-    def find(self, bases: Array) -> Table:
+    def find(self, bases: Array) -> WordPlaces:
         """Where each row of WORD bases lies on either strand of an entry."""
         forward = pack(bases)
         reverse = ~pack(bases[:, ::-1])
@@ -32,7 +42,7 @@ class WordIndex:
         query, places = query[rare], self._places[found[rare]]
         entry = np.searchsorted(self._origins, places, "right") - 1
         count = max(len(bases), 1)
-        return Table(query=query % count, reverse=query >= count, entry=entry, start=places - self._origins[entry])
+        return WordPlaces(query=query % count, reverse=query >= count, entry=entry, start=places - self._origins[entry])
 
 
 class WordSieve:

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from saltus.errors import InputError
+from saltus.errors import InputError, Problems
 from saltus.formats.library import Entry, read_joined
-from saltus.formats.text import read_records
+from saltus.formats.paths import Locator
+lazy from saltus.formats.sheets import read_sheet
 
 
 class Genome(NamedTuple):
@@ -15,16 +16,21 @@ class Genome(NamedTuple):
     source: str = "user"
 
 
-def read_sheet(path: Path) -> list[Genome]:
+def read_genomes(path: Path, locator: Locator, problems: Problems) -> list[Genome]:
+    """One for each file that the sheet's rows lead to."""
     genomes: dict[str, Genome] = {}
-    for number, row in read_records(path, ("fasta", "species")):
+    for number, row in read_sheet(path, ("fasta", "species")).rows():
         if not (row["fasta"] and row["species"]) or row["fasta"] in genomes:
             raise InputError(f"{path}, line {number}: give each row a species, and a fasta of its own.")
         family = row.get("plant_family") or row.get("family") or "unknown"
         genomes[row["fasta"]] = Genome(row["fasta"], row["species"], family, row.get("source") or "user")
     if not genomes:
         raise InputError(f"{path} lists no genome. Add a row under the header.")
-    return list(genomes.values())
+    located: list[Genome] = []
+    for genome in genomes.values():
+        with problems.noted():
+            located += [genome._replace(fasta=file) for file in locator.locate(genome.fasta)]
+    return located
 
 
 def read_candidates(fasta: Path) -> list[Entry]:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pysam
 from pyhmmer import plan7
 from xopen import xopen
+lazy from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from saltus.assets import asset
 from saltus.classify.batch import STOP
@@ -103,8 +103,7 @@ def _read_profiles(path: Path) -> tuple[list[str], list[str], list[plan7.HMM]]:
         if text.startswith(b"HMMER"):
             profiles = [profile for profile in plan7.HMMFile(io.BytesIO(text)) if profile.alphabet.is_amino()]
             return [profile.name for profile in profiles], [profile.consensus or "" for profile in profiles], profiles
-        with pysam.FastxFile(str(path)) as fasta:
-            records = [(f"{record.name} {record.comment or ''}".strip(), record.sequence or "") for record in fasta]
+        records = list(SimpleFastaParser(io.StringIO(text.decode(errors="replace"), newline=None)))
     return [name for name, _ in records], [peptide for _, peptide in records], []
 
 

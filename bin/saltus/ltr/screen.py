@@ -57,7 +57,9 @@ def _library_matches(sequences: Sequence[bytes], class_two: Matcher | None) -> d
         return {}
     hits = class_two.match([sequence.decode() or "N" for sequence in sequences], longer_seeds=2)
     long = hits[hits.query_end - hits.query_start >= SHORTEST_NESTED]
-    return {hit["query"]: (hit["query_start"], hit["query_end"]) for hit in long.rows()}
+    return dict(
+        zip(long.query.tolist(), zip(long.query_start.tolist(), long.query_end.tolist(), strict=True), strict=True)
+    )
 
 
 def _judge(

@@ -3,62 +3,70 @@
 import base64
 import html
 import json
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from saltus.formats.parquet import read_table
-from saltus.report.parts import MOST_ROWS, Part, bars, records, section, table, text, tsv, warnings
-from saltus.table import Array, Table
+from saltus.formats.parquet import read_frame
+from saltus.report.parts import MOST_ROWS, Part, bars, commonest, records, section, table, text, tsv, warnings
+from saltus.variant import Filter
 
 GENOME_BINS, NAMED_FAMILIES, CHARTED_FAMILIES = 150, 6, 30
+LABELLED_BINS = 3  # that a contig must span for its name to fit on the axis
 MOST_UNCALLED = 0.2  # of the sites, before the report remarks on it
-TSD_AXIS = "duplicated bases (30: or more), where both junctions are seen"
+LONGEST_CHARTED_TSD = 30
+MOST_COUNTED_ALLELES, FREQUENCY_BINS = 50, 20  # a larger cohort's spectrum is by frequency
+TSD_AXIS = f"duplicated bases ({LONGEST_CHARTED_TSD}: or more), where both junctions are seen"
+KINDS = {"insertions": ~pl.col("is_absence"), "missing reference TEs": pl.col("is_absence")}
 Sample = dict[str, Any]
 
 
 def cohort_sections(folder: Path) -> list[Part]:
-    sites, about = read_table(folder / "sites.parquet")
-    samples, counts = json.loads((folder / "samples.json").read_text()), tsv(folder / "counts.tsv")
-    found = sites[sites.filter == "PASS"]
-    found = found.assign(family=np.where(found.family == "", "unknown", found.family))
-    absent, names = int(found.is_absence.sum()), [sample["sample"] for sample in samples]
-    kinds = {"insertions": found[~found.is_absence], "missing reference TEs": found[found.is_absence]}
-    families = [name for name, _ in Counter(found.family.tolist()).most_common(CHARTED_FAMILIES)]
-    by_family = {kind: Counter(own.family.tolist()) for kind, own in kinds.items()}
+    sites, about = read_frame(folder / "sites.parquet")
+    samples = json.loads((folder / "samples.json").read_text())
+    passing = sites.filter(pl.col("filter") == Filter.PASS).with_columns(pl.col("family").replace("", "unknown"))
+    families = list(commonest(passing["family"], CHARTED_FAMILIES))
+    absences = int(passing["is_absence"].sum())
+    summary = (
+        f"{len(passing) - absences:,} insertions and {absences:,} missing reference TEs in {len(samples):,} samples."
+    )
+    by_family = {kind: _counts(passing.filter(is_kind)["family"], families) for kind, is_kind in KINDS.items()}
     by_sample = {
-        kind: [sample[key] for sample in samples] for kind, key in zip(kinds, ("insertions", "absences"), strict=True)
+        kind: [sample[key] for sample in samples] for kind, key in zip(KINDS, ("insertions", "absences"), strict=True)
     }
-    exact = found[~found.is_absence & (found.uncertainty == 0)]
+    exact = passing.filter(KINDS["insertions"], pl.col("uncertainty") == 0)
+    tsd = pl.col("tsd").clip(upper_bound=LONGEST_CHARTED_TSD)
     return [
         section(
             "Samples",
-            text(
-                f"{len(found) - absent:,} insertions and {absent:,} missing reference TEs in {len(samples):,} samples."
-            ),
+            text(summary),
             warnings([f"{sample['sample']}: {line}" for sample in samples for line in _warnings(sample, len(sites))]),
             records([{"sample": sample["sample"]} | _quality(sample) for sample in samples]),
         ),
         section(
             "Families and samples",
-            bars(
-                families, {kind: [own[name] for name in families] for kind, own in by_family.items()}, "family", "sites"
-            ),
-            bars(names, by_sample, "sample", "sites carried"),
-            table(counts),
+            bars(families, by_family, "family", "sites"),
+            bars([sample["sample"] for sample in samples], by_sample, "sample", "sites carried"),
+            table(tsv(folder / "counts.tsv")),
         ),
-        section("Along the genome", _along_genome(kinds, about["contigs"])),
+        section("Along the genome", _along_genome(passing, about["contigs"])),
         section(
             "Target-site duplications and allele frequencies",
-            _histogram(exact, np.minimum(exact.tsd, 30), range(31), TSD_AXIS, families),
-            _spectrum(found, families),
+            _histogram(exact, tsd, range(LONGEST_CHARTED_TSD + 1), TSD_AXIS, families),
+            _spectrum(passing, families),
         ),
         section(
-            "Calls", text("Search by any word, sort by any column, and choose a row to see its reads."), _calls(found)
+            "Calls", text("Search by any word, sort by any column, and choose a row to see its reads."), _calls(passing)
         ),
     ]
+
+
+def _counts(values: pl.Series, wanted: Sequence[Any]) -> list[int]:
+    counted = dict(values.value_counts().iter_rows())
+    return [counted.get(value, 0) for value in wanted]
 
 
 def _quality(sample: Sample) -> dict[str, float]:
@@ -79,53 +87,52 @@ def _warnings(sample: Sample, sites: int) -> list[str]:
     return [*sample.get("remarks", []), *(uncalled if sample["uncalled"] > MOST_UNCALLED * sites else [])]
 
 
-def _along_genome(kinds: dict[str, Table], contigs: dict[str, int]) -> Part:
+def _along_genome(sites: pl.DataFrame, contigs: dict[str, int]) -> Part:
     names, lengths = list(contigs), np.array(list(contigs.values()))
-    origins, width = np.cumsum(lengths) - lengths, -(-lengths.sum() // GENOME_BINS)
+    origins, width = np.cumsum(lengths) - lengths, -(-int(lengths.sum()) // GENOME_BINS)
     starts = np.arange(GENOME_BINS) * width
-    contig = np.searchsorted(origins, starts, "right") - 1
-    labels = [f"{names[on]}:{start - origins[on] + 1:,}" for on, start in zip(contig, starts, strict=True)]
-    bins = {kind: (origins[own.contig_number] + own.start) // width for kind, own in kinds.items()}
-    series = {kind: np.bincount(own, minlength=GENOME_BINS)[:GENOME_BINS].tolist() for kind, own in bins.items()}
-    marks = [[origins[on] / width, names[on]] for on in np.flatnonzero(lengths > 3 * width)]
+    contig_of_bin = np.searchsorted(origins, starts, "right") - 1
+    labels = [f"{names[on]}:{start - origins[on] + 1:,}" for on, start in zip(contig_of_bin, starts, strict=True)]
+    sites = sites.with_columns(bin=(pl.Series(origins)[sites["contig_number"]] + sites["start"]) // width)
+    series = {kind: _counts(sites.filter(is_kind)["bin"], range(GENOME_BINS)) for kind, is_kind in KINDS.items()}
+    marks = [[origins[on] / width, names[on]] for on in np.flatnonzero(lengths > LABELLED_BINS * width)]
     return bars(labels, series, f"position, in bins of {width:,} bases", "sites", marks=marks, wide=True)
 
 
-def _histogram(sites: Table, bins: Array, labels: Any, x: str, families: list[str]) -> Part:
+def _histogram(sites: pl.DataFrame, bin_number: pl.Expr, labels: Sequence[Any], x: str, families: list[str]) -> Part:
     """Stacked by the commonest families."""
-    named = families[:NAMED_FAMILIES]
-    groups = {name: sites.family == name for name in named} | {"other families": ~np.isin(sites.family, named)}
-    series = {name: np.bincount(bins[own], minlength=len(labels)).tolist() for name, own in groups.items()}
+    named, sites = families[:NAMED_FAMILIES], sites.with_columns(bin=bin_number)
+    groups = {name: pl.col("family") == name for name in named} | {"other families": ~pl.col("family").is_in(named)}
+    series = {name: _counts(sites.filter(in_group)["bin"], range(len(labels))) for name, in_group in groups.items()}
     return bars(labels, series, x, "sites")
 
 
-def _spectrum(sites: Table, families: list[str]) -> Part:
-    if 0 < (alleles := int(sites.alleles.max(initial=0))) <= 50:
-        counted = sites[sites.allele_count > 0]
-        return _histogram(counted, counted.allele_count - 1, range(1, alleles + 1), "allele count", families)
-    labels = [f"{step / 20:g}" for step in range(20)]
-    return _histogram(
-        sites, np.minimum(sites.frequency * 20, 19).astype(int), labels, "allele frequency, from", families
+def _spectrum(sites: pl.DataFrame, families: list[str]) -> Part:
+    alleles = max(sites["alleles"], default=0)
+    if 0 < alleles <= MOST_COUNTED_ALLELES:
+        return _histogram(sites, pl.col("allele_count") - 1, range(1, alleles + 1), "allele count", families)
+    labels = [f"{step / FREQUENCY_BINS:g}" for step in range(FREQUENCY_BINS)]
+    bin_number = (pl.col("frequency") * FREQUENCY_BINS).cast(int).clip(upper_bound=FREQUENCY_BINS - 1)
+    return _histogram(sites, bin_number, labels, "allele frequency, from", families)
+
+
+def _calls(sites: pl.DataFrame) -> Part:
+    shown = sites.select(
+        "id",
+        "contig",
+        pl.col("start").clip(lower_bound=1).alias("position"),
+        pl.col("is_absence").replace_strict({True: "missing", False: "insertion"}).alias("kind"),
+        "family",
+        "superfamily",
+        pl.col("strand").replace_strict({-1: "-", 0: ".", 1: "+"}),
+        "length",
+        pl.col("tsd").alias("TSD"),
+        "carriers",
+        pl.col("frequency").round(3),
+        pl.col("best_sample").alias("reads shown"),
     )
-
-
-def _calls(sites: Table) -> Part:
-    columns = {
-        "id": sites.id,
-        "contig": sites.contig,
-        "position": np.maximum(sites.start, 1),
-        "kind": np.where(sites.is_absence, "missing", "insertion"),
-        "family": sites.family,
-        "superfamily": sites.superfamily,
-        "strand": np.array(list("-.+"))[sites.strand + 1],
-        "length": sites.length,
-        "TSD": sites.tsd,
-        "carriers": sites.carriers,
-        "frequency": sites.frequency.round(3),
-        "reads shown": sites.best_sample,
-    }
-    pictures = [base64.b64encode(picture or b"").decode() for picture in sites.picture[:MOST_ROWS]]
-    return table({name: cells.tolist() for name, cells in columns.items()}, pictures=pictures)
+    pictures = [base64.b64encode(picture or b"").decode() for picture in sites["picture"].head(MOST_ROWS)]
+    return table(shown, pictures=pictures)
 
 
 def write_multiqc(cohort: Path, folder: Path) -> None:

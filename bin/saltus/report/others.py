@@ -1,30 +1,33 @@
 """The reports of classifying, curating and training."""
 
 import json
-from collections import Counter
 from pathlib import Path
 
-from saltus.report.parts import Part, bars, image, records, section, table, text, tsv, warnings
+import polars as pl
+
+from saltus.report.parts import Part, bars, commonest, image, records, section, table, text, tsv, warnings
+
+MOST_BARS = 40
 
 
-def _counted(values: list[str], x: str, y: str) -> Part:
-    counts = dict(Counter(values).most_common(40))
+def _counted(values: pl.Series, x: str, y: str) -> Part:
+    counts = commonest(values, MOST_BARS)
     return bars(counts, {y: counts.values()}, x, y, wide=True)
 
 
 def classification_sections(folder: Path) -> list[Part]:
     calls = tsv(folder / "classification.tsv")
-    deep = sum(path.count("/") >= 2 for path in calls["path"])
+    deep = (calls["path"].str.count_matches("/") >= 2).sum()
     summary = text(f"{deep:,} of the {len(calls['path']):,} sequences shown have a superfamily.")
-    classes = ["/".join(path.split("/")[-2:]) for path in calls["path"]]
+    classes = calls["path"].str.split("/").list.tail(2).list.join("/")
     return [section("Classes", summary, _counted(classes, "class", "sequences")), section("Sequences", table(calls))]
 
 
 def curation_sections(folder: Path) -> list[Part]:
     kept, rejected = tsv(folder / "kept.tsv"), tsv(folder / "rejected.tsv")
-    summary = f"{len(kept['id']):,} candidates are kept, in {len(set(kept['non_redundant_id'])):,} families."
-    reasons = [reason for cell in rejected["reasons"] for reason in cell.split(",")]
-    empty = [] if kept["id"] else ["No candidate is an intact LTR element, so the libraries are empty."]
+    summary = f"{len(kept['id']):,} candidates are kept, in {kept['non_redundant_id'].n_unique():,} families."
+    reasons = rejected["reasons"].str.split(",").explode()
+    empty = [] if len(kept) else ["No candidate is an intact LTR element, so the libraries are empty."]
     return [
         section(
             "Library",

@@ -1,11 +1,11 @@
 """What a report is made of. assets/report/report.js draws each part."""
 
 import base64
-import csv
 from collections.abc import Iterable, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 Part = dict[str, Any]
 MOST_ROWS = 200_000  # of a table; the files beside the report have them all
@@ -23,22 +23,23 @@ def warnings(lines: list[str]) -> Part:
     return {"kind": "warnings", "lines": lines}
 
 
-def table(columns: Mapping[str, Iterable[Any]], **more: Any) -> Part:
-    return {
-        "kind": "table",
-        "columns": [[name, list(islice(cells, MOST_ROWS))] for name, cells in columns.items()],
-    } | more
+def table(rows: pl.DataFrame, **more: Any) -> Part:
+    return {"kind": "table", "columns": [[column.name, column.to_list()] for column in rows.head(MOST_ROWS)]} | more
 
 
 def records(rows: list[dict[str, Any]]) -> Part:
-    return table({name.replace("_", " "): [row.get(name, "") for row in rows] for name in rows[0]} if rows else {})
+    return table(pl.DataFrame(rows, infer_schema_length=None).rename(lambda name: name.replace("_", " ")))
 
 
-def tsv(path: Path) -> dict[str, list[str]]:
-    """A table that Saltus wrote, by column."""
-    with path.open(encoding="utf-8") as lines:
-        header, *rows = islice(csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE), MOST_ROWS + 1)
-    return {name: [row[at] for row in rows] for at, name in enumerate(header)}
+def tsv(path: Path) -> pl.DataFrame:
+    """The first rows of a table that Saltus wrote, as text."""
+    with path.open("rb") as file:  # polars would take brackets in the path for a pattern
+        return pl.read_csv(file, separator="\t", quote_char=None, infer_schema=False, n_rows=MOST_ROWS).fill_null("")
+
+
+def commonest(values: pl.Series, most: int) -> dict[str, int]:
+    counts = values.alias("value").value_counts().sort("count", "value", descending=[True, False])
+    return dict(counts.head(most).iter_rows())
 
 
 def bars(labels: Iterable[Any], series: Mapping[str, Iterable[float]], x: str, y: str, **more: Any) -> Part:

@@ -4,18 +4,18 @@ import base64
 import gzip
 import hashlib
 import json
-import platform
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from saltus import __version__
+import polars as pl
+
 from saltus.assets import asset
 from saltus.errors import InputError
 from saltus.files import new_folder
 from saltus.report import others
 from saltus.report.calls import cohort_sections, write_multiqc
 from saltus.report.parts import section, table
+from saltus.report.software import software_versions
 
 # The file that shows each kind of result, its title, and its sections.
 KINDS = {
@@ -25,7 +25,6 @@ KINDS = {
     "feature_importances.tsv": ("Trained caller", others.caller_sections),
     "learning_curves.png": ("Trained classifier", others.classifier_sections),
 }
-PACKAGES = ("numpy", "pyarrow", "pysam", "minibwa", "cutadapt", "pyopal", "pyhmmer", "edlib", "scikit-learn")
 
 
 def write_report(results: Path, folder: Path, parameters: dict[str, Any], templates: Path | None = None) -> None:
@@ -39,15 +38,16 @@ def write_report(results: Path, folder: Path, parameters: dict[str, Any], templa
     if not parameters and (results / "run.json").exists():
         run = json.loads((results / "run.json").read_text())
     else:
-        versions = {"saltus": __version__, "python": platform.python_version()} | {
-            p: metadata.version(p) for p in PACKAGES
-        }
         run = {
-            "versions": versions,
+            "versions": software_versions(),
             "parameters": {name: value for name, value in parameters.items() if value is not None},
         }
     (folder / "run.json").write_text(json.dumps(run, indent=1) + "\n")
-    about = [table({name: own, "value": map(str, own.values())}) for name, own in run.items() if own]
+    about = [
+        table(pl.DataFrame({name: list(values), "value": list(map(str, values.values()))}))
+        for name, values in run.items()
+        if values
+    ]
     content = {"title": title, "sections": [*sections(found.parent), section("This run", *about)]}
     page, style, script = (
         ((templates or asset("report")) / name).read_text() for name in ("report.html", "report.css", "report.js")

@@ -1,1 +1,1 @@
-"""One sample from evidence to calls, by either method or both."""
+"""The steps for one sample, in order. They hold no algorithm of their own."""

@@ -1,58 +1,46 @@
 """From the links in a stretch of the genome to its candidates."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from saltus.calling.breakpoints import place_breakpoints
 from saltus.calling.copies import TOLERANCE, Copies
 from saltus.calling.discover import discover
+from saltus.calling.family import choose_family
 from saltus.calling.hits import library_hits, new_hits
-from saltus.calling.insertions import choose_family, fitting_links
 from saltus.calling.missing import Absences
-from saltus.calling.support import links_near
+from saltus.calling.sites import with_rivals
+from saltus.calling.support import junction_links
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
+from saltus.evidence.tables import Links
+from saltus.features.describe import Discovery
 from saltus.free.discover import find_transpositions
 from saltus.library.matcher import Matcher
 from saltus.settings import FreeSettings
-from saltus.table import Groups, Table, between
-
-# Insertions come from the library method, and transpositions from the free one.
-KINDS = ("insertions", "absences", "transpositions")
+from saltus.variant import Kind
 
 
 def find_candidates(
     evidence: Evidence,
-    links: Table,
+    links: Links,
     genome: Genome,
     matcher: Matcher | None,
     copies: Copies,
     absences: Absences,
     free: FreeSettings | None,
-) -> dict[str, Table]:
-    """The sites of each kind that is sought, and each method's hits."""
-    summary = evidence.summary
-    reach = summary.longest_insert
+) -> dict[Kind, Discovery]:
+    """Of each kind that is sought."""
+    summary, reach = evidence.summary, evidence.summary.longest_insert
     hits = library_hits(links, matcher, copies) if matcher else new_hits(np.array([]))
-    tables = {"library_hits": hits, "absences": _with_rivals(Table(**absences._asdict()), 2 * TOLERANCE)}
+    found = {Kind.absences: Discovery(with_rivals(absences, 2 * TOLERANCE), hits, copies)}
     if matcher:
         sites = place_breakpoints(discover(links, hits, summary), links, hits, summary)
-        near = fitting_links(sites, links_near(links, hits, sites, reach))
-        tables["insertions"] = _with_rivals(sites.assign(family=choose_family(sites, near, hits)), reach)
+        sites = replace(sites, family=choose_family(sites, junction_links(links, hits, sites, reach), hits))
+        found[Kind.insertions] = Discovery(with_rivals(sites, reach), hits, copies)
     if free:
-        sites, tables["free_hits"] = find_transpositions(evidence, links, genome, free)
-        tables["transpositions"] = _with_rivals(sites, reach)
-    return tables
-
-
-def _with_rivals(sites: Table, reach: int) -> Table:
-    """Add how the strongest other candidate nearby compares, since one event can leave several."""
-    own, other = between(sites.start, sites.start - reach, sites.start + reach)
-    own, other = own[own != other], other[own != other]
-    rival = Groups(own, len(sites)).best(sites.strength[other])
-    has_rival = np.flatnonzero(rival >= 0)
-    rivals = sites[other[rival[has_rival]]]
-    strength, distance, kin = np.zeros(len(sites)), np.full(len(sites), reach), np.zeros(len(sites), bool)
-    strength[has_rival] = rivals.strength / sites.strength[has_rival]
-    distance[has_rival] = np.abs(rivals.start - sites.start[has_rival])
-    kin[has_rival] = rivals.family == sites.family[has_rival]
-    return sites.assign(rival_strength=strength, rival_distance=distance, rival_same_family=kin)
+        sites, hits = find_transpositions(evidence, links, genome, free)
+        # The free method sees no annotation, so that its calls do not depend on whether there is one.
+        found[Kind.transpositions] = Discovery(with_rivals(sites, reach), hits, Copies(copies.table[:0]))
+    return found

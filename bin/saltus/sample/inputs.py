@@ -2,7 +2,6 @@
 
 from itertools import islice
 from pathlib import Path
-from typing import TypedDict
 
 from saltus.align.aligner import check_index, is_paired
 from saltus.dna import NORMALIZE
@@ -12,22 +11,14 @@ from saltus.formats.annotation import check_annotation
 from saltus.formats.fasta import missing_contig, prepare_reference, read_fasta
 from saltus.formats.library import Entry, read_tes
 from saltus.formats.ploidy import parse_ploidy
+from saltus.formats.samplesheet import SampleFiles
 from saltus.formats.sites import read_sites
 from saltus.formats.truth import read_truth
 from saltus.library.reference import Reference
 
 
-class SampleFiles(TypedDict):
-    id: str | None
-    fastq: list[list[Path]]
-    bam: list[Path]
-    truth: list[Path]  # none or one
-    assembly: list[Path]
-    ploidy: str
-
-
 def check_inputs(
-    shared: dict[str, Path | None], samples: list[SampleFiles], reference: Reference, problems: Problems
+    shared: dict[str, Path | None], samples: list[SampleFiles[Path]], reference: Reference, problems: Problems
 ) -> None:
     """`shared` has the genome, and any library, annotation, index and sites. Leaves the genome in `reference`."""
     entries: list[Entry] = []

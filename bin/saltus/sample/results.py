@@ -22,7 +22,7 @@ from saltus.genotyping.likelihoods import Likelihoods
 from saltus.genotyping.sample import weigh_alleles
 from saltus.library.reference import Reference
 from saltus.progress import log
-from saltus.variant import NO_CARRIER, PASS, Allele, Ltr
+from saltus.variant import Allele, Filter, Ltr
 
 LEAST_LOST = 0.5  # of a copy that an absence must take for the copy to be missing
 
@@ -43,17 +43,17 @@ def write_results(
     verdicts = Verdicts.of(calls)[:, None]
     ploidy_of = dict(zip(contigs, ploidy.of(contigs), strict=True))
     copies = np.array([ploidy_of[call.allele.contig] for call in calls], np.int8)[:, None]
-    believed = np.array([call.filter == PASS for call in calls], bool)
+    believed = np.array([call.filter == Filter.PASS for call in calls], bool)
     cells = genotype(likelihoods[:, None], verdicts, copies, np.array([heterozygosity(likelihoods[believed])]))
     carried = carries(cells)[:, 0]
     calls = [
-        replace(call, filter=NO_CARRIER) if call.filter == PASS and not carrier else call
+        replace(call, filter=Filter.NO_CARRIER) if call.filter == Filter.PASS and not carrier else call
         for call, carrier in zip(calls, carried, strict=True)
     ]
     write_vcf(Path(f"{stem}.vcf.gz"), [sample], contigs, [Block(calls, cells)])
 
     frequencies = np.where(copies == POOL, cells.fraction, cells.genotype / 2)[:, 0].tolist()
-    passing = [number for number, call in enumerate(calls) if call.filter == PASS]
+    passing = [number for number, call in enumerate(calls) if call.filter == Filter.PASS]
     absences = [(calls[number].allele, frequencies[number]) for number in passing if calls[number].allele.is_absence]
     rows = _reference_rows(present_copies(reference.copies, evidence), absences)
     for number in passing:

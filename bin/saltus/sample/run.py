@@ -4,20 +4,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from saltus.alleles.stored import Resolved
+from saltus.calling.fit import check_sample
 from saltus.calling.forest import Forest, load_model, shipped_model
 from saltus.errors import Problems
+from saltus.events.calls import call
 from saltus.evidence.store import Evidence
+from saltus.features.stored import Features
 from saltus.files import new_folder, scratch, staged
 from saltus.formats.library import read_tes
 from saltus.formats.ploidy import Ploidy, parse_ploidy
+from saltus.formats.samplesheet import SampleFiles
 from saltus.library.reference import Reference
-from saltus.sample.calls import call
-from saltus.sample.features import Features
-from saltus.sample.inputs import SampleFiles, check_inputs
-from saltus.sample.link import collect_evidence
+from saltus.sample.collect import collect_evidence
+from saltus.sample.inputs import check_inputs
 from saltus.sample.results import write_results
 from saltus.sample.shards import gather_shards, work_shard
 from saltus.settings import FreeSettings, Method, choose_method
+from saltus.variant import Kind
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,21 @@ class Job:
 
 
 class Caller:
-    def __init__(self, job: Job, samples: list[SampleFiles], workdir: Path, problems: Problems | None = None) -> None:
+    def __init__(
+        self, job: Job, samples: list[SampleFiles[Path]], workdir: Path, problems: Problems | None = None
+    ) -> None:
         """Every input is checked before the annotation, which can take minutes. `problems` has any found so far."""
-        self.job, self.workdir, self.reference = job, workdir, Reference(new_folder(workdir / "reference"))
+        self.job, self.workdir, self.reference = (
+            job,
+            workdir,
+            Reference(workdir / "reference.fa", new_folder(workdir / "tes")),
+        )
         method = choose_method(job.method, job.library is not None)
         self.free = None if method == Method.library else job.settings
         library = None if method == Method.free else job.library
         with problems or Problems() as problems:
             with problems.noted():
-                self.forests: dict[str, Forest] = load_model(job.model or shipped_model())
+                self.forests: dict[Kind, Forest] = load_model(job.model or shipped_model())
             shared = {"genome": job.genome, "library": library, "annotation": job.annotation, "sites": job.sites}
             check_inputs(shared, samples, self.reference, problems)
         self.reference.annotate(read_tes(library) if library else [], job.annotation, job.threads)
@@ -70,4 +79,6 @@ class Caller:
 def call_sample(job: Job, lanes: list[Path], sample: str | None, ploidy: str, outdir: Path) -> None:
     with scratch(outdir) as work, staged(outdir, (*lanes, *job.inputs)) as results:
         caller = Caller(job, [SampleFiles(id=sample, fastq=[], bam=lanes, truth=[], assembly=[], ploidy=ploidy)], work)
-        caller.call(caller.scan(lanes, sample, work / "evidence"), parse_ploidy(ploidy), results)
+        evidence = caller.scan(lanes, sample, work / "evidence")
+        check_sample(evidence, caller.reference)
+        caller.call(evidence, parse_ploidy(ploidy), results)

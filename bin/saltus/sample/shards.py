@@ -15,14 +15,17 @@ from saltus.calling.discover import ROUNDS
 from saltus.calling.missing import find_absences
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import LINKS_PER_GROUP, Evidence
-from saltus.formats.parquet import read_tables, write_tables
+from saltus.features.context import with_context
+from saltus.features.describe import describe_candidates
+from saltus.features.stored import Features, StoredFeatures
+from saltus.features.tables import AxisPlaces, FeatureTable
 from saltus.library.reference import Reference
 from saltus.parallel import forked_map
 from saltus.progress import Progress
-from saltus.sample.candidates import KINDS, find_candidates
-from saltus.sample.features import Features, describe_candidates, locate_features
+from saltus.sample.candidates import find_candidates
 from saltus.settings import FreeSettings
-from saltus.table import Table
+from saltus.table import within
+from saltus.variant import Kind
 
 LINKS_PER_STRETCH = 24_000  # few enough that the workers end together, and that memory stays flat
 
@@ -32,15 +35,15 @@ class Shard:
     """Tables as in `Features`, but still on the axis and with families as numbers."""
 
     families: list[str]
-    tables: dict[str, Table]
+    tables: dict[Kind, FeatureTable[AxisPlaces]]
 
     def write(self, folder: Path) -> None:
-        write_tables(folder, self.tables, {"families": self.families})
+        StoredFeatures.of(self.tables, {"families": self.families}).write(folder)
 
     @staticmethod
     def read(folder: Path) -> Shard:
-        tables, about = read_tables(folder)
-        return Shard(about["families"], tables)
+        stored = StoredFeatures.read(folder)
+        return Shard(stored.about["families"], stored.tables(AxisPlaces))
 
 
 def cut_genome(evidence: Evidence, shard: int, shards: int, threads: int) -> list[int]:
@@ -66,17 +69,16 @@ def work_shard(
     elements = copies.elements
     margin = (2 * ROUNDS + 4) * evidence.summary.longest_insert
 
-    def own(table: Table, start: int, end: int) -> Table:
-        return table[slice(*np.searchsorted(table.start, [start, end]))]
-
-    def work(bounds: tuple[int, int]) -> dict[str, Table]:
+    def work(bounds: tuple[int, int]) -> dict[Kind, FeatureTable[AxisPlaces]]:
         start, end = bounds
         absences = find_absences(evidence, genome, copies, elements, start, end)
         farthest = (absences.end + absences.homology)[absences.start < end].max(initial=end)
         links = evidence.links(start - margin, farthest + margin)
-        found = find_candidates(evidence, links, genome, matcher, copies, absences, free)
-        found |= {kind: own(found[kind], start, end) for kind in KINDS if kind in found}
-        return describe_candidates(evidence, links, found, copies)
+        discoveries = find_candidates(evidence, links, genome, matcher, copies, absences, free)
+        for kind, discovery in discoveries.items():
+            in_stretch = within(discovery.found.sites.start, start, end)
+            discoveries[kind] = discovery._replace(found=discovery.found[in_stretch])
+        return describe_candidates(evidence, links, discoveries)
 
     stretches = list(pairwise(cut_genome(evidence, shard, shards, threads)))
     progress, parts = Progress("Finding candidates", "stretches", len(stretches)), []
@@ -87,9 +89,16 @@ def work_shard(
 
 
 def _joined(shards: list[Shard]) -> Shard:
-    return Shard(shards[0].families, {name: Table.concat(s.tables[name] for s in shards) for name in shards[0].tables})
+    return Shard(
+        shards[0].families,
+        {kind: FeatureTable.concat(shard.tables[kind] for shard in shards) for kind in shards[0].tables},
+    )
 
 
 def gather_shards(shards: list[Shard], evidence: Evidence, reference: Path) -> Features:
-    whole = _joined(shards)
-    return locate_features(whole.tables, whole.families, evidence, Genome(reference, evidence.axis))
+    whole, genome = _joined(shards), Genome(reference, evidence.axis)
+    tables = {
+        kind: with_context(table, [""] if kind == Kind.transpositions else whole.families, genome)
+        for kind, table in whole.tables.items()
+    }
+    return Features(evidence.summary.sample, evidence.summary.contigs, tables)

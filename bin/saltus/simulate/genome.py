@@ -11,15 +11,16 @@ from numpy.random import Generator
 
 from saltus.dna import reverse_complement
 from saltus.formats.annotation import Copy
+from saltus.formats.truth import Event
 from saltus.simulate.elements import NewCopy, Transposer
 from saltus.simulate.sequences import Edit, apply_edits, diverge, log_uniform, random_bases, without_overlaps
 
 CLEARANCE = 350  # on each side of an event
 
 
-class Event(NamedTuple):
+class Variant(NamedTuple):
     edit: Edit
-    kind: str
+    kind: Event
     family: str = "."
     strand: str = "."
     tsd: int = 0
@@ -54,18 +55,18 @@ class Sites:
         insort(self.taken, (site, site))
 
 
-def insertion(sequence: bytes, site: int, copy: NewCopy, kind: str) -> Event:
+def insertion(sequence: bytes, site: int, copy: NewCopy, kind: Event) -> Variant:
     duplicated = sequence[site - copy.tsd : site] if copy.tsd > 0 else b""
     edit = Edit(site, site + max(-copy.tsd, 0), copy.sequence + duplicated)
-    return Event(edit, kind, copy.family, copy.strand, len(duplicated))
+    return Variant(edit, kind, copy.family, copy.strand, len(duplicated))
 
 
 @dataclass
 class Reference:
     sequence: bytes
     copies: list[Copy]
-    young: list[Event]  # each removes one recent copy, with its target-site duplication
-    restorations: list[Event]  # each puts back a copy that was cut out
+    young: list[Variant]  # each removes one recent copy, with its target-site duplication
+    restorations: list[Variant]  # each puts back a copy that was cut out
 
 
 def build_reference(
@@ -85,7 +86,7 @@ def build_reference(
             removed.append(cuttable[index])
     recent = []
     for site in rng.integers(len(genome), size=added).tolist():
-        event = insertion(genome, site, transposer.copy(log_uniform(rng, 0.001, 0.12)), "absent")
+        event = insertion(genome, site, transposer.copy(log_uniform(rng, 0.001, 0.12)), Event.absent)
         if sites.take(event.edit.start, event.edit.end):
             recent.append(event)
     duplications = []
@@ -104,7 +105,7 @@ def build_reference(
         young.append(event._replace(edit=Edit(start, end, genome[event.edit.start : event.edit.end]), tsd=0))
         lifted.append(Copy("", start, end - event.tsd, event.family, event.strand))
     restorations = [
-        Event(Edit(lift(c.start), lift(c.start), genome[c.start : c.end]), "restored", c.family, c.strand)
+        Variant(Edit(lift(c.start), lift(c.start), genome[c.start : c.end]), Event.restored, c.family, c.strand)
         for c in removed
     ]
     return Reference(sequence, sorted(copy for copy in lifted if copy.end - copy.start >= 40), young, restorations)
@@ -112,7 +113,7 @@ def build_reference(
 
 def draw_events(
     rng: Generator, reference: Reference, sites: Sites, transposer: Transposer, count: int, conversions: float
-) -> list[Event]:
+) -> list[Variant]:
     """About `count` TE insertions, with absences and other structural variants in proportion."""
     sequence = reference.sequence
     strands = (sequence, reverse_complement(sequence))
@@ -121,42 +122,42 @@ def draw_events(
     def anywhere() -> int:
         return int(rng.integers(len(sequence)))
 
-    def element_at(site: int, kind: str) -> Event:
+    def element_at(site: int, kind: Event) -> Variant:
         return insertion(sequence, site, transposer.copy(log_uniform(rng, 0.0005, 0.07)), kind)
 
-    def nested() -> Event:
+    def nested() -> Variant:
         host = hosts[rng.integers(len(hosts))]
-        return element_at(int(rng.integers(host.start - 60, host.end + 60)), "nested")
+        return element_at(int(rng.integers(host.start - 60, host.end + 60)), Event.nested)
 
-    def absent() -> Event:
+    def absent() -> Variant:
         if reference.young and rng.random() < 0.5:
             return reference.young[rng.integers(len(reference.young))]
         host = hosts[rng.integers(len(hosts))]
         start, end = (edge + int(rng.normal(0, rng.choice([0, 5, 20]))) for edge in (host.start, host.end))
-        return Event(Edit(start, end, b""), "absent", host.family, host.strand)
+        return Variant(Edit(start, end, b""), Event.absent, host.family, host.strand)
 
-    def dispersed() -> Event:
+    def dispersed() -> Variant:
         start = anywhere()
         end = start + int(log_uniform(rng, 100, 5000))
         covered = sum(max(min(end, copy.end) - max(start, copy.start), 0) for copy in reference.copies)
         segment = diverge(rng, sequence[start:end], 0.005)
         copy = NewCopy(".", ".", segment if rng.random() < 0.5 else reverse_complement(segment), int(rng.integers(15)))
         # A duplicated stretch that is mostly TE is a TE insertion by any test that reads allow.
-        return insertion(sequence, anywhere(), copy, "unsure" if covered > 0.4 * (end - start) else "dispersed")
+        return insertion(sequence, anywhere(), copy, Event.unsure if covered > 0.4 * (end - start) else Event.dispersed)
 
-    def rearrangement() -> Event:
+    def rearrangement() -> Variant:
         start = anywhere()
         end = start + int(log_uniform(rng, 50, 8000))
         segment = sequence[start:end]
         kind, edit = [
-            ("deletion", Edit(start, end, b"")),
-            ("duplication", Edit(start, end, segment + segment)),
-            ("inversion", Edit(start, end, reverse_complement(segment))),
-            ("novel", Edit(start, start, random_bases(rng, end - start))),
+            (Event.decoy_deletion, Edit(start, end, b"")),
+            (Event.decoy_duplication, Edit(start, end, segment + segment)),
+            (Event.decoy_inversion, Edit(start, end, reverse_complement(segment))),
+            (Event.decoy_novel, Edit(start, start, random_bases(rng, end - start))),
         ][rng.integers(4)]
-        return Event(edit, f"decoy_{kind}")
+        return Variant(edit, kind)
 
-    def conversion() -> Event:
+    def conversion() -> Variant:
         """A copy takes a sibling's sequence, or a stretch has diverged so far that its reads align elsewhere."""
         host = hosts[rng.integers(len(hosts))]
         start = int(rng.integers(host.start, max(host.start + 1, host.end - 300)))
@@ -167,13 +168,15 @@ def draw_events(
                 twins = [m.start() - (at - start) for m in islice(re.finditer(sequence[at : at + 24], strand), 20)]
                 siblings = [strand[twin : twin + end - start] for twin in twins if twin >= 0]
                 if siblings := [sibling for sibling in siblings if _is_sibling(sibling, sequence[start:end])]:
-                    return Event(Edit(start, end, siblings[rng.integers(len(siblings))]), "decoy_conversion")
-        return Event(Edit(start, end, diverge(rng, sequence[start:end], rng.uniform(0.03, 0.15))), "decoy_divergence")
+                    return Variant(Edit(start, end, siblings[rng.integers(len(siblings))]), Event.decoy_conversion)
+        return Variant(
+            Edit(start, end, diverge(rng, sequence[start:end], rng.uniform(0.03, 0.15))), Event.decoy_divergence
+        )
 
-    plan: list[tuple[Callable[[], Event], float]] = [
+    plan: list[tuple[Callable[[], Variant], float]] = [
         (absent, 0.35 if hosts else 0),
         (nested, 0.25 if hosts else 0),
-        (lambda: element_at(anywhere(), "planted"), 0.75),
+        (lambda: element_at(anywhere(), Event.planted), 0.75),
         (dispersed, 0.1),
         (rearrangement, 0.6),
         (conversion, conversions if hosts else 0),
@@ -196,7 +199,7 @@ def _is_sibling(one: bytes, other: bytes) -> bool:
     return one != other and len(one) == len(other) and alike(slice(80)) and alike(slice(-80, None))
 
 
-def with_minisatellites(rng: Generator, reference: Reference, sites: Sites, count: int) -> tuple[bytes, list[Event]]:
+def with_minisatellites(rng: Generator, reference: Reference, sites: Sites, count: int) -> tuple[bytes, list[Variant]]:
     """The reference with up to `count` stretches overwritten by tandem arrays, and a change in each array's length."""
     arrays, changes = [], []
     for _ in range(count):
@@ -208,7 +211,7 @@ def with_minisatellites(rng: Generator, reference: Reference, sites: Sites, coun
         if not any(copy.start < end and start < copy.end for copy in reference.copies) and sites.take(start, end):
             arrays.append(Edit(start, end, array))
             allele = diverge(rng, unit * (units + int(log_uniform(rng, 50, 1500)) // len(unit) + 1), divergence)
-            changes.append(Event(Edit(start, end, allele), "decoy_tandem"))
+            changes.append(Variant(Edit(start, end, allele), Event.decoy_tandem))
     return apply_edits(reference.sequence, arrays)[0], changes
 
 

@@ -13,14 +13,14 @@ from saltus.errors import InputError
 from saltus.files import new_folder, scratch, staged
 from saltus.formats.annotation import Copy, write_annotation
 from saltus.formats.fasta import prepare_reference, write_fasta
-from saltus.formats.truth import INSERTION_KINDS, Truth, write_truth
+from saltus.formats.truth import TE_INSERTIONS, Truth, write_truth
 from saltus.library.annotate import annotate
 from saltus.library.matcher import Matcher
 from saltus.progress import Progress
 from saltus.simulate.elements import ORDERS, Transposer, invent_library
 from saltus.simulate.genome import (
-    Event,
     Sites,
+    Variant,
     build_reference,
     draw_events,
     invent_genome,
@@ -105,7 +105,7 @@ def simulate(
         pooled = []
         for name, genotypes in _genotypes(rng, len(events), design.samples).items():
             carried, own = np.flatnonzero(genotypes), new_folder(folder / name)
-            mosaic = np.array([e.kind in INSERTION_KINDS for e in events], bool) & (
+            mosaic = np.array([e.kind in TE_INSERTIONS for e in events], bool) & (
                 rng.random(len(events)) < design.mosaic
             )
             genotypes[mosaic & (genotypes > 0)] = 1
@@ -149,7 +149,7 @@ def _write_reads(folder: Path, rng: Generator, molecules: list[tuple[bytes, floa
 
 
 def _molecules(
-    rng: Generator, reference: bytes, events: list[Event], genotypes: list[int], mosaic: list[bool], diversity: float
+    rng: Generator, reference: bytes, events: list[Variant], genotypes: list[int], mosaic: list[bool], diversity: float
 ) -> list[tuple[bytes, float]]:
     """Two haplotypes, each also in a version without the mosaic insertions, and their shares of the DNA."""
     bounds = [0, *(edge for event in events for edge in event.edit[:2]), len(reference)]

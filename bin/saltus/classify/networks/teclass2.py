@@ -9,10 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from saltus.classify.batch import CODES
 from saltus.classify.examples import Example
 from saltus.classify.networks.base import Inputs, Network, flat_softmax
 from saltus.classify.taxonomy import Taxonomy, Tree
+from saltus.dna import CODES_WITH_N
 from saltus.table import Array
 
 K = 5
@@ -22,7 +22,7 @@ PADDING, START = 5**K, 5**K + 1
 def tokenize(sequence: bytes, positions: int) -> Array:
     """A start token, then 5-mers at a stride that grows with the length, up to K - 1."""
     stride = min(max(1, len(sequence) // positions), K - 1)
-    codes = CODES[np.frombuffer(sequence.ljust(K, b"N"), np.uint8)]
+    codes = CODES_WITH_N[np.frombuffer(sequence.ljust(K, b"N"), np.uint8)]
     kmers = np.lib.stride_tricks.sliding_window_view(codes, K)[::stride][: positions - 1]
     return np.append(START, kmers @ 5 ** np.arange(K - 1, -1, -1))
 

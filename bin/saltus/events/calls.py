@@ -1,0 +1,126 @@
+"""From a sample's feature tables to its calls: each event once, with its allele resolved."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from saltus.alleles.resolve import Resolver
+from saltus.alleles.splicing import JITTER, find_introns, spliced
+from saltus.alleles.stored import Resolved
+from saltus.calling.copies import Copies
+from saltus.calling.forest import Forest
+from saltus.dna import reverse_complement
+from saltus.events import duplicates
+from saltus.events.halves import join_halves
+from saltus.events.insertions import resolve_insertions
+from saltus.events.lookalikes import without_rearrangements
+from saltus.events.solo_ltrs import with_whole_elements
+from saltus.events.verdicts import LEAST_REPORTED, Candidate, judge
+from saltus.evidence.genome import Genome
+from saltus.evidence.store import Evidence
+from saltus.features.stored import Features
+from saltus.formats.ploidy import POOL, Ploidy
+from saltus.formats.vcf import site_order
+from saltus.free.transduction import TailedInsertion, find_transductions
+from saltus.library.reference import Reference
+from saltus.settings import FreeSettings, Method
+from saltus.variant import Filter, Interval, Kind
+
+FIVE_PRIME = 150  # bases of an insertion's start that are sought before a transduced stretch
+LEAST_FRAGMENTS = 2  # one may be a chimera, however well it fits
+
+
+def call(
+    features: Features,
+    evidence: Evidence,
+    forests: dict[Kind, Forest],
+    reference: Reference,
+    ploidy: Ploidy,
+    settings: FreeSettings,
+    workdir: Path,
+    threads: int,
+) -> list[Resolved]:
+    """In the order of the contigs."""
+    genome = Genome(reference.genome, evidence.axis)
+    resolver = Resolver(reference, genome)
+    ploidy_of = dict(zip(features.contigs, ploidy.of(features.contigs), strict=True))
+    families = list(dict.fromkeys(copy.family for copy in reference.copies))
+    copies = Copies(evidence.axis.place_copies(reference.copies, families))
+    found: dict[Kind, list[Candidate]] = {}
+    for kind in Kind:
+        judged = judge(features.tables[kind], forests[kind], evidence.axis) if kind in features.tables else []
+        judged = [own for own in judged if ploidy_of[own.allele.contig]]
+        if kind == Kind.insertions:
+            judged = with_whole_elements(judged, copies, evidence, resolver)
+        if kind != Kind.absences:
+            judged = join_halves(judged, evidence, genome)
+        reported = [own for own in judged if own.call.forest_carrier >= LEAST_REPORTED]
+        found[kind] = [_filtered(own, ploidy_of[own.allele.contig], settings) for own in reported]
+
+    found[Kind.transpositions] = without_rearrangements(found[Kind.transpositions])
+    absences = duplicates.one_for_each_absence(found[Kind.absences], genome)
+    library, free = (
+        duplicates.one_for_each_site(found[kind], genome) for kind in (Kind.insertions, Kind.transpositions)
+    )
+    insertions = duplicates.merge_methods(library, duplicates.without_vacated(free, absences), genome)
+    resolved = resolve_insertions(insertions, evidence, resolver, threads)
+    insertions = duplicates.one_across_origins([candidate for candidate, _ in resolved], features.contigs)
+    insertions = duplicates.one_among_twins(insertions, genome, evidence.summary)
+    insertions = _with_transductions(insertions, genome, workdir, threads)
+    candidates = _with_splicing(insertions + absences, evidence, genome)
+    pieces = [own for _, own in resolved] + [[] for _ in absences]
+    calls = [
+        Resolved(replace(own.call, sample=features.sample), reads)
+        for own, reads in zip(candidates, pieces, strict=True)
+    ]
+    return [calls[number] for number in site_order([own.call for own in calls], features.contigs)]
+
+
+def _filtered(candidate: Candidate, ploidy: int, settings: FreeSettings) -> Candidate:
+    if candidate.call.forest_carrier < 0.5:
+        return candidate.filtered(Filter.LOW_QUALITY)
+    if candidate.fragments < LEAST_FRAGMENTS:
+        return candidate.filtered(Filter.ONE_FRAGMENT)
+    if candidate.ratio < settings.min_ratio and ploidy != POOL:
+        return candidate.filtered(Filter.LOW_RATIO)
+    # One junction that leads nowhere known could belong to any kind of rearrangement.
+    one_sided = min(candidate.left_support, candidate.right_support) < 2
+    if candidate.call.methods == Method.free and one_sided and not (candidate.allele.source or candidate.tail_strand):
+        return candidate.filtered(Filter.BREAKEND)
+    return candidate
+
+
+def _with_transductions(insertions: list[Candidate], genome: Genome, workdir: Path, threads: int) -> list[Candidate]:
+    tailed = {}
+    for number, own in enumerate(insertions):
+        if own.call.filter == Filter.PASS and own.tail_strand and own.tail_edge >= 0:
+            start = own.allele.left_end if own.tail_strand > 0 else reverse_complement(own.allele.right_end)
+            tailed[number] = TailedInsertion(start[:FIVE_PRIME], own.tail_edge, own.tail_forward)
+    found = find_transductions(tailed, genome, workdir, threads)
+    return [
+        own.with_allele(replace(own.allele, transduction=found[number])) if number in found else own
+        for number, own in enumerate(insertions)
+    ]
+
+
+def _with_splicing(candidates: list[Candidate], evidence: Evidence, genome: Genome) -> list[Candidate]:
+    """Take the introns out of each processed pseudogene. Its reads at their edges are no events of their own."""
+    result, edges = list(candidates), set()
+    for number, own in enumerate(candidates):
+        source = own.allele.source
+        is_retrocopy = own.call.filter == Filter.PASS and own.tail_strand and not (own.allele.family or own.allele.ltr)
+        if is_retrocopy and source and (introns := find_introns(own.allele, evidence, genome)):
+            result[number] = own.with_allele(spliced(own.allele, introns))
+            edges |= _edges([source, *introns])
+    return [
+        own.filtered(Filter.DUPLICATE)
+        if (own.allele.contig, own.allele.start) in edges and own.call.filter == Filter.PASS
+        else own
+        for own in result
+    ]
+
+
+def _edges(stretches: list[Interval]) -> set[tuple[str, int]]:
+    shifts = np.arange(-JITTER, JITTER + 1).tolist()
+    return {(own.contig, edge + shift) for own in stretches for edge in (own.start, own.end) for shift in shifts}

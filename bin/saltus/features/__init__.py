@@ -1,0 +1,1 @@
+"""What the forests see of each candidate."""

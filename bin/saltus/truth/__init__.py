@@ -1,0 +1,1 @@
+"""Known events: derived from assemblies, and compared with calls."""

@@ -1,0 +1,20 @@
+include { quote } from '../subworkflows/shell'
+
+// It has no stub, since a run with -stub needs the real rows too.
+process READ_SHEET {
+    label 'single'
+    container { runtime.image }
+
+    input:
+    tuple path(sheet, stageAs: 'input/*'), val(origin)
+    val mode
+    val runtime
+
+    output:
+    path 'places.json'
+
+    script:
+    """
+    read_sheet.py ${sheet} --mode ${mode} --origin ${quote(origin)} --output places.json ${task.ext.args ?: ''}
+    """
+}
