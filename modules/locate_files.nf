@@ -1,6 +1,5 @@
 include { quote } from '../subworkflows/shell'
 
-// It has no stub, since a run with -stub needs the real rows too.
 process LOCATE_FILES {
     label 'single'
     container { runtime.image }
@@ -18,5 +17,13 @@ process LOCATE_FILES {
     printf '%s' ${quote(listing)} > listing.json
     locate_files.py ${sheet} --mode ${mode} --origin ${quote(origin)} --listing listing.json \\
         --output rows.json ${task.ext.args ?: ''}
+    """
+
+    // A run with -stub needs the real rows too.
+    stub:
+    """
+    printf '%s' ${quote(listing)} > listing.json
+    locate_files.py ${sheet} --mode ${mode} --origin ${quote(origin)} --listing listing.json \\
+        --output rows.json
     """
 }

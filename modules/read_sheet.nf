@@ -1,6 +1,5 @@
 include { quote } from '../subworkflows/shell'
 
-// It has no stub, since a run with -stub needs the real rows too.
 process READ_SHEET {
     label 'single'
     container { runtime.image }
@@ -16,5 +15,11 @@ process READ_SHEET {
     script:
     """
     read_sheet.py ${sheet} --mode ${mode} --origin ${quote(origin)} --output places.json ${task.ext.args ?: ''}
+    """
+
+    // A run with -stub needs the real rows too.
+    stub:
+    """
+    read_sheet.py ${sheet} --mode ${mode} --origin ${quote(origin)} --output places.json
     """
 }

@@ -1,11 +1,15 @@
 import gzip
 import re
+import re
 from urllib.parse import unquote
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from conftest import ROOT
+from saltus.variant import Filter
+from saltus.formats.vcf import DEFINITIONS
 from saltus.errors import InputError
 from saltus.formats.annotation import Copy, read_annotation, write_annotation
 from saltus.formats.library import read_library
@@ -128,3 +132,10 @@ def test_any_family_name_stays_in_its_field(family):
     encoded = encode_name(family)
     assert unquote(encoded) == family
     assert not re.search(r"[\s,;=|\"]|^[-+@]", encoded)
+
+
+def test_the_manual_and_the_header_define_every_field_and_filter():
+    manual = (ROOT / "docs/outputs.md").read_text()
+    defined = set(re.findall(r"##(?:INFO|FORMAT|FILTER)=<ID=(\w+)", DEFINITIONS))
+    assert set(Filter) <= defined
+    assert {name for name in defined if f"`{name}`" not in manual} == {"PASS", "SVTYPE", "END"}  # the standard's own

@@ -8,7 +8,7 @@ from handmade import random_dna
 from hypothesis import given
 from hypothesis import strategies as st
 
-from saltus.dna import NO_KMER, kmers
+from saltus.dna import NO_KMER, kmer_codes
 from saltus.formats.genotypes import MISSING
 from saltus.genotyping.genotypes import Verdicts, genotype
 from saltus.genotyping.likelihoods import Likelihoods, fraction_interval, site_likelihood
@@ -98,6 +98,6 @@ def test_kmers_are_the_bases_two_bits_each(seed, size, gaps):
     bases = "".join("N" if at in gaps else base for at, base in enumerate(random_dna(seed)(60)))
     windows = [bases[at : at + size].ljust(size, "N") for at in range(60)]
     digits = str.maketrans("ACGT", "0123")
-    assert kmers(bases.encode(), size).tolist() == [
+    assert kmer_codes(bases.encode(), size).tolist() == [
         NO_KMER if "N" in w else int(w.translate(digits), 4) for w in windows
     ]

@@ -3,8 +3,8 @@ from handmade import random_dna, reverse_complement
 from hypothesis import given
 from hypothesis import strategies as st
 
+from saltus.library.kmers import KmerSieve
 from saltus.library.matcher import Matcher
-from saltus.library.words import WordSieve
 
 LIBRARY = [(str(seed), random_dna(seed)(200)) for seed in range(3)]
 
@@ -20,7 +20,7 @@ def test_an_exact_copy_is_found_to_the_base_whatever_its_flanks(tmp_path_factory
 
 @given(st.integers(0, 2), st.integers(0, 180), st.integers(0, 40), st.booleans())
 def test_the_sieve_finds_any_19_shared_bases_and_nothing_else(entry, start, flank, reverse):
-    sieve, dna = WordSieve([text.encode() for _, text in LIBRARY]), random_dna("flank")
-    word = LIBRARY[entry][1][start : start + 19]
-    text = dna(flank) + "N" * 20 + (reverse_complement(word) if reverse else word) + "N" + dna(500)
+    sieve, dna = KmerSieve([text.encode() for _, text in LIBRARY]), random_dna("flank")
+    kmer = LIBRARY[entry][1][start : start + 19]
+    text = dna(flank) + "N" * 20 + (reverse_complement(kmer) if reverse else kmer) + "N" + dna(500)
     assert sieve.places(text.encode()).tolist() == [-(-(flank + 20) // 4) * 4]

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from saltus.classify.augment import AUGMENTATIONS
 from saltus.classify.batch import AMINO_ACIDS, Batch
 from saltus.classify.blocks import Blocks, discover, estimate
+from saltus.classify.kmers import KmerTable
 from saltus.classify.networks.create import Create
 from saltus.classify.networks.teclass2 import START, TEclass2, sliding_attention, tokenize
 from saltus.classify.similarity import similarity_clusters
 from saltus.classify.structure import describe
 from saltus.classify.taxonomy import Tree
-from saltus.classify.words import WordTable
 from saltus.simulate.sequences import diverge
 
 sequences = st.lists(st.text("ACGTN", min_size=1, max_size=120), min_size=1, max_size=4)
@@ -25,9 +25,9 @@ sequences = st.lists(st.text("ACGTN", min_size=1, max_size=120), min_size=1, max
 def test_kmer_counts_equal_a_plain_count(texts):
     counts = Batch([text.encode() for text in texts]).count_kmers(3, canonical=False)
     for text, row in zip(texts, counts, strict=True):
-        words = Counter(text[at : at + 3] for at in range(len(text) - 2) if "N" not in text[at : at + 3])
+        kmers = Counter(text[at : at + 3] for at in range(len(text) - 2) if "N" not in text[at : at + 3])
         assert {at: row[at] for at in np.flatnonzero(row)} == {
-            int(w.translate(str.maketrans("ACGT", "0123")), 4): n for w, n in words.items()
+            int(w.translate(str.maketrans("ACGT", "0123")), 4): n for w, n in kmers.items()
         }
 
 
@@ -48,10 +48,10 @@ def test_structure_depends_on_neither_strand_nor_neighbours(texts):
 @given(
     st.dictionaries(st.integers(0, 2**31 - 1), st.integers(0, 2000), max_size=30), st.lists(st.integers(0, 2**31 - 1))
 )
-def test_a_word_table_is_a_dictionary_that_survives_packing(entries, others):
+def test_a_kmer_table_is_a_dictionary_that_survives_packing(entries, others):
     keys = sorted(entries)
-    table = WordTable.unpack(
-        WordTable(np.array(keys, np.uint32), np.array([entries[key] for key in keys], np.uint16)).pack()
+    table = KmerTable.unpack(
+        KmerTable(np.array(keys, np.uint32), np.array([entries[key] for key in keys], np.uint16)).pack()
     )
     queries = [*others, *keys, *(key ^ 1 for key in keys)]
     rows, nodes, tiers = table.find(np.array(queries, np.uint32))
@@ -60,7 +60,7 @@ def test_a_word_table_is_a_dictionary_that_survives_packing(entries, others):
     }
 
 
-def test_blocks_find_a_relative_that_shares_no_long_word():
+def test_blocks_find_a_relative_that_shares_no_long_kmer():
     rng = np.random.default_rng(0)
     domain = rng.integers(20, size=120)
 

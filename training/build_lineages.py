@@ -13,14 +13,14 @@ from pyhmmer import plan7
 
 from saltus.assets import asset
 from saltus.classify.batch import STOP, Batch, chunks
+from saltus.classify.kmers import KmerTable
 from saltus.classify.taxonomy import Taxonomy
-from saltus.classify.words import WordTable
 from saltus.files import staged
 from saltus.library.termini import find_ltrs
 from saltus.ltr.domains import AMINO, CORE_DOMAINS, Locator, aligned_residues, as_peptides, find_domains
 from saltus.ltr.lineages import CLASSES, COPIA, GYPSY, LINEAGES, learn_tables
 from saltus.ltr.model import LineageModel, place_peptides
-from saltus.ltr.nested import sampled_words
+from saltus.ltr.nested import sampled_kmers
 from saltus.parallel import ordered_map
 
 CREDITS = (
@@ -112,8 +112,8 @@ class Study:
                 n.lower(): path for path in LINEAGES for n in (path.split("/")[3], *rows[path]["aliases"].split())
             },
         }
-        words = class_two_words([element for element in self.elements if keeps(element.genus)])
-        return LineageModel(self.locators, tables, words, card)
+        kmers = class_two_kmers([element for element in self.elements if keeps(element.genus)])
+        return LineageModel(self.locators, tables, kmers, card)
 
     def _length_range(self, path: str, keeps: Callable[[str], bool]) -> list[int]:
         """The middle 95% of the lineage's elements with two LTRs, or of its superfamily's if it has few."""
@@ -122,20 +122,20 @@ class Study:
         return np.quantile(own if len(own) >= 15 else kin, [0.025, 0.975]).round(-2).astype(int).tolist()
 
 
-def class_two_words(elements: list[Element]) -> WordTable:
-    """A sample of the words of plants' class II elements, as lossy hashes."""
+def class_two_kmers(elements: list[Element]) -> KmerTable:
+    """A sample of the k-mers of plants' class II elements, as lossy hashes."""
 
-    def words(sequences: list[bytes]) -> np.ndarray:
-        return np.unique(np.concatenate([sampled_words(Batch(sequences[rows]))[1] for rows in chunks(sequences)]))
+    def kmers(sequences: list[bytes]) -> np.ndarray:
+        return np.unique(np.concatenate([sampled_kmers(Batch(sequences[rows]))[1] for rows in chunks(sequences)]))
 
     retro = [element for element in elements if element.kingdom == PLANTS and element.path in CLASSES]
     # Some class II entries have swallowed a retrotransposon.
-    retro_words = words([element.sequence for element in retro])
-    own = [sampled_words(Batch([e.sequence]))[1] for e in elements if e.path.startswith("ClassII")]
-    shared = np.split(np.isin(np.concatenate(own), retro_words), np.cumsum([len(keys) for keys in own])[:-1])
+    retro_kmers = kmers([element.sequence for element in retro])
+    own = [sampled_kmers(Batch([e.sequence]))[1] for e in elements if e.path.startswith("ClassII")]
+    shared = np.split(np.isin(np.concatenate(own), retro_kmers), np.cumsum([len(keys) for keys in own])[:-1])
     clean = [keys for keys, also in zip(own, shared, strict=True) if also.sum() < 25 or len(keys) < 250]
     keys = np.unique(np.concatenate(clean))
-    return WordTable(keys, np.zeros(len(keys), np.uint16))
+    return KmerTable(keys, np.zeros(len(keys), np.uint16))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import numpy as np
 from saltus.table import Array
 
 BASES = np.frombuffer(b"ACGT", np.uint8)
-WORD = 16
+KMER = 16
 CODES = np.zeros(256, np.uint32)
 CODES[BASES] = range(4)
 NO_KMER = -1
@@ -36,13 +36,13 @@ def tandem_mask(bases: Array, longest_unit: int, shortest_run: int) -> Array:
 
 
 def pack(bases: Array) -> Array:
-    """One integer for each row of WORD bases, first base highest."""
-    return (CODES[bases] << np.arange(2 * WORD - 2, -1, -2, dtype=np.uint32)).sum(axis=1, dtype=np.uint32)
+    """One integer for each row of KMER bases, first base highest."""
+    return (CODES[bases] << np.arange(2 * KMER - 2, -1, -2, dtype=np.uint32)).sum(axis=1, dtype=np.uint32)
 
 
-def kmers(sequence: bytes, size: int) -> Array:
+def kmer_codes(sequence: bytes, size: int) -> Array:
     """The k-mer of up to 15 bases at each base, two bits a base; NO_KMER where it has an N or is cut off."""
-    codes = _KMER_CODES[np.frombuffer(sequence + b"N" * WORD, np.uint8)]
+    codes = _KMER_CODES[np.frombuffer(sequence + b"N" * KMER, np.uint8)]
     width = 1
     while width < size:
         step = min(width, size - width)
@@ -65,8 +65,8 @@ def consensus(pieces: list[tuple[int, bytes]]) -> bytes:
 def shared_start(one: bytes, other: bytes) -> int:
     """How far an aligner would run on: to where matches lead mismatches, which cost four, by most."""
     score = best = reached = 0
-    for at, (own, rival) in enumerate(zip(one, other, strict=False), 1):
-        score += 1 if own == rival else -4
+    for at, (base, rival) in enumerate(zip(one, other, strict=False), 1):
+        score += 1 if base == rival else -4
         if score > best:
             best, reached = score, at
         elif score < best - 16:

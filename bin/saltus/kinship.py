@@ -4,7 +4,7 @@ import numpy as np
 lazy from scipy.sparse import coo_array
 lazy from scipy.sparse.csgraph import connected_components
 
-from saltus.dna import NO_KMER, kmers, reverse_complement, tandem_mask
+from saltus.dna import NO_KMER, kmer_codes, reverse_complement, tandem_mask
 from saltus.table import Array, run_starts
 
 KMER = 14  # sequences that are 80% alike share 4% of these, and unrelated elements next to none
@@ -14,24 +14,24 @@ FEWEST_SHARED = 8  # a chance match of a few bases more than a k-mer gives fewer
 
 def canonical_kmers(sequence: bytes) -> Array:
     """The distinct k-mers of either strand, without those of tails and microsatellites."""
-    forward, reverse = kmers(sequence, KMER), kmers(reverse_complement(sequence), KMER)
+    forward, reverse = kmer_codes(sequence, KMER), kmer_codes(reverse_complement(sequence), KMER)
     count = max(len(sequence) - KMER + 1, 0)
-    words = np.minimum(forward[:count], reverse[:count][::-1])
+    kmers = np.minimum(forward[:count], reverse[:count][::-1])
     is_simple = tandem_mask(np.frombuffer(sequence, np.uint8), longest_unit=6, shortest_run=KMER)
-    return np.unique(words[(words != NO_KMER) & ~is_simple[KMER // 2 :][:count]])
+    return np.unique(kmers[(kmers != NO_KMER) & ~is_simple[KMER // 2 :][:count]])
 
 
 def related_groups(sequences: list[bytes]) -> list[int]:
     """A number for each sequence, which relatives share. The groups are numbered from 0 as they first appear."""
-    words = [canonical_kmers(sequence) for sequence in sequences]
-    sizes = np.array([len(own) for own in words])
-    word, owner = np.concatenate(words), np.repeat(np.arange(len(words)), sizes)
-    order = np.lexsort((-sizes[owner], word))
-    word, owner = word[order], owner[order]
+    kmers = [canonical_kmers(sequence) for sequence in sequences]
+    sizes = np.array([len(held) for held in kmers])
+    kmer, owner = np.concatenate(kmers), np.repeat(np.arange(len(kmers)), sizes)
+    order = np.lexsort((-sizes[owner], kmer))
+    kmer, owner = kmer[order], owner[order]
     # Each k-mer links its holders to the longest of them, so the work does not grow with the number of pairs.
-    opens = run_starts(word)
+    opens = run_starts(kmer)
     longest = owner[opens][np.cumsum(opens) - 1]
-    links = coo_array((np.ones(len(owner)), (owner, longest)), shape=(len(words), len(words)))
+    links = coo_array((np.ones(len(owner)), (owner, longest)), shape=(len(kmers), len(kmers)))
     links.sum_duplicates()
     links.data *= links.data >= np.maximum(LEAST_SHARED * sizes[links.row], FEWEST_SHARED)
     links.eliminate_zeros()

@@ -13,7 +13,7 @@ def fragment_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_gr
     parts = [_alignments(bases, hits) for bases, _, hits in reads]
     lines = []
     for which, (bases, qualities, _) in enumerate(reads):
-        own, mates = parts[which], parts[1 - which] if len(reads) == 2 else []
+        alignments, mates = parts[which], parts[1 - which] if len(reads) == 2 else []
         mate = mates[0][0] if mates else None
         flag = (0x41, 0x81)[which] if len(reads) == 2 else 0
         tags = f"\tRG:Z:{read_group}\n"
@@ -24,11 +24,11 @@ def fragment_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_gr
             tags = f"\tMC:Z:{mates[0][1]}{tags}"
         elif flag:
             flag |= 0x8
-        if not own:
+        if not alignments:
             place = f"{mate.contig}\t{mate.ref_start + 1}" if mate else "*\t0"
             lines.append(f"{name}\t{flag | 0x4}\t{place}\t0\t*\t{place}\t0\t{bases or '*'}\t{qualities or '*'}{tags}")
-        for rank, (hit, cigar) in enumerate(own):
-            other = mate or own[0][0]
+        for rank, (hit, cigar) in enumerate(alignments):
+            other = mate or alignments[0][0]
             mate_place = f"{other.contig}\t{other.ref_start + 1}" if flag else "*\t0"
             length = 0
             if mate and mate.contig == hit.contig:
@@ -43,7 +43,7 @@ def fragment_records(name: str, reads: list[tuple[str, str, list[Hit]]], read_gr
             lines.append(
                 f"{name}\t{bits}\t{hit.contig}\t{hit.ref_start + 1}\t{hit.mapq}\t{cigar}\t{mate_place}\t"
                 f"{length}\t{text}\tNM:i:{hit.blen - hit.mlen}"
-                f"{_other_parts(own, rank) if len(own) > 1 else ''}{tags}"
+                f"{_other_parts(alignments, rank) if len(alignments) > 1 else ''}{tags}"
             )
     return "".join(lines)
 

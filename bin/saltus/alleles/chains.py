@@ -11,7 +11,7 @@ import numpy as np
 
 from saltus.alleles.assemble import End, Read
 from saltus.alleles.templates import KMER, Template
-from saltus.dna import NO_KMER, kmers, reverse_complement, tandem_mask
+from saltus.dna import NO_KMER, kmer_codes, reverse_complement, tandem_mask
 from saltus.table import between, run_starts
 
 LONGEST_MISMATCH_RUN = 60  # between two k-mers of one block
@@ -68,7 +68,7 @@ def _blocks(queries: list[bytes], templates: list[Template]) -> list[tuple[int, 
     """Each block with the numbers of its template and its query."""
     bases = np.frombuffer(b"N".join(queries) + b"N", np.uint8)
     forward = np.where(tandem_mask(bases, longest_unit=3, shortest_run=14), np.uint8(ord("N")), bases).tobytes()
-    query_kmers = kmers(forward + reverse_complement(forward), KMER)
+    query_kmers = kmer_codes(forward + reverse_complement(forward), KMER)
     usable = np.flatnonzero(query_kmers != NO_KMER)
     order = usable[np.argsort(query_kmers[usable], kind="stable")]
     # Most of a template matches nothing, which a small table finds much sooner than a search does.

@@ -18,7 +18,7 @@ LONGEST_TAIL = 100  # more bases than this outside the template are other sequen
 
 def described(allele: Allele, rivals: list[Explanation]) -> Allele:
     """Add what the best explanation says of the element."""
-    recombined = tuple(own for own in allele.structure if own == Structure.ltr_recombination)
+    recombined = tuple(structure for structure in allele.structure if structure == Structure.ltr_recombination)
     allele = replace(allele, te_start=0, te_end=0, parts=(), structure=recombined, ltr=Ltr.none)
     if not rivals:
         return allele
@@ -64,7 +64,7 @@ def _ltr(rivals: list[Explanation]) -> Ltr:
         complete = best.is_ltr_element
     if not (complete or is_solo(template, parts)):
         return Ltr.partial if template.family else Ltr.none
-    shorter, longer = min(own.length for own in undecided(rivals)), max(own.length for own in undecided(rivals))
+    shorter, longer = min(rival.length for rival in undecided(rivals)), max(rival.length for rival in undecided(rivals))
     if 2 * shorter < longer:
         return Ltr.undecided
     return Ltr.whole if complete else Ltr.solo

@@ -57,9 +57,11 @@ def explain_ends(left: End, right: End, templates: list[Template]) -> list[Expla
             options += [_one_sided(template, chain, left, right, 1) for chain in from_left]
             options += [_one_sided(template, chain, right, left, -1) for chain in from_right]
         found += [option for option in options if option]
-    if wholes := [own.length for own in found if own.is_ltr_element]:
+    if wholes := [explanation.length for explanation in found if explanation.is_ltr_element]:
         best = max(found, key=lambda explanation: explanation.score)
-        found = [_as_whole(own, best, wholes) if own.is_ltr_element else own for own in found]
+        found = [
+            _as_whole(explanation, best, wholes) if explanation.is_ltr_element else explanation for explanation in found
+        ]
     return sorted(found, key=lambda explanation: -explanation.score)
 
 
@@ -69,7 +71,9 @@ def _as_whole(element: Explanation, best: Explanation, wholes: list[int]) -> Exp
     The ends may fit a solo LTR, or an element with others nested in it, a little better. That says little of the
     length, unless they reach further along it. A length that several copies have says more.
     """
-    if any(own < other - NEAR_TERMINUS for (_, own), (_, other) in zip(element.matched, best.matched, strict=False)):
+    if any(
+        matched < other - NEAR_TERMINUS for (_, matched), (_, other) in zip(element.matched, best.matched, strict=False)
+    ):
         return element
     fit = best.score - (0 if best.is_ltr_element else _prior(best.template, best.parts, best.length))
     alike = sum(abs(length - element.length) <= SAME_ELEMENT * length for length in wholes)
@@ -84,9 +88,11 @@ def explain_between_ltrs(left: End, right: End, ltr: Template, inside: Template)
         Template(ltr.on_strand(strand) + inside.sequence + ltr.on_strand(strand), inside.family) for strand in (1, -1)
     ]
     return [
-        own._replace(template=inside, parts=(Part(0, len(inside.sequence), own.parts[0].strand),), is_ltr_element=True)
-        for own in explain_ends(left, right, elements)
-        if len(own.parts) == 1 and not missing_ends(own.template, own.parts)
+        explanation._replace(
+            template=inside, parts=(Part(0, len(inside.sequence), explanation.parts[0].strand),), is_ltr_element=True
+        )
+        for explanation in explain_ends(left, right, elements)
+        if len(explanation.parts) == 1 and not missing_ends(explanation.template, explanation.parts)
     ]
 
 
@@ -132,8 +138,8 @@ def _contenders(chains: list[Chain], template: Template) -> list[Chain]:
 def _as_either_ltr(chain: Chain, ranked: list[Chain]) -> Chain:
     """A new copy's two LTRs are the same, so what the consensus's differ in does not say which one an end is in."""
 
-    def outline(own: Chain) -> tuple[int, int, int]:
-        return own.blocks[0].start, own.blocks[-1].end, sum(starmap(is_jump, pairwise(own.blocks)))
+    def outline(stretch: Chain) -> tuple[int, int, int]:
+        return stretch.blocks[0].start, stretch.blocks[-1].end, sum(starmap(is_jump, pairwise(stretch.blocks)))
 
     start, end, jumps = outline(chain)
     for other in ranked:
@@ -213,24 +219,26 @@ def _twin_primed(template: Template, onward: Chain, backward: Chain, score: floa
     blocks: list[Block] = []
     for chain, direction in ends:
         last = chain.blocks[-1]
-        own = (*chain.blocks[:-1], last._replace(end=turned if last is inverted else upright))
-        blocks += own if direction > 0 else [_from_left(block, size, length) for block in reversed(own)]
+        turned_blocks = (*chain.blocks[:-1], last._replace(end=turned if last is inverted else upright))
+        blocks += (
+            turned_blocks if direction > 0 else [_from_left(block, size, length) for block in reversed(turned_blocks)]
+        )
     parts = _parts(template, tuple(blocks), length)
     return Explanation(template, score, length, parts, upright + inverted.end, upright + room)
 
 
-def _one_sided(template: Template, chain: Chain, own: End, other: End, direction: int) -> Explanation | None:
+def _one_sided(template: Template, chain: Chain, this_end: End, other: End, direction: int) -> Explanation | None:
     """The other end shows nothing of the template, so the copy may stop anywhere. It is likeliest to be complete."""
     size, last = len(template.sequence), chain.blocks[-1]
     length = size - last.diagonal + len(other.contig)
-    if length < len(own.contig) - LONGEST_INDEL:
+    if length < len(this_end.contig) - LONGEST_INDEL:
         return None
     blocks = (*chain.blocks[:-1], last._replace(end=size - last.diagonal))
     if direction < 0:
         blocks = tuple(_from_left(block, size, length) for block in reversed(blocks))
     parts = _parts(template, blocks, length)
     score = chain.score + _prior(template, parts, length) - UNSEEN_END_COST
-    shortest = max(last.end, len(own.contig))
+    shortest = max(last.end, len(this_end.contig))
     return Explanation(template, score, length, parts, shortest, length + 2 * last.spread, len(other.contig))
 
 

@@ -58,8 +58,10 @@ def is_only_explanation(closure: Closure, rivals: list[Explanation]) -> bool:
         return False
     if _same_length(template.ltr_length, len(closure.sequence), RAGGED_END):
         return False
-    as_simple = (own for own in undecided(rivals) if rearrangements(own.parts) <= rearrangements(parts))
-    return all(_same_length(len(closure.sequence), own.length) for own in as_simple if own.unexplained <= NEAR_TERMINUS)
+    as_simple = (rival for rival in undecided(rivals) if rearrangements(rival.parts) <= rearrangements(parts))
+    return all(
+        _same_length(len(closure.sequence), rival.length) for rival in as_simple if rival.unexplained <= NEAR_TERMINUS
+    )
 
 
 def looks_like_ltr(sequence: bytes) -> bool:

@@ -68,7 +68,9 @@ class Resolver:
         family = self.templates.get(allele.family, [])
         # A flank that is a remnant of the same family proves nothing: the end may have run on inside the element.
         proofs = closure.proofs if closure else []
-        proven = any(len(own) < 2 * PROVING_OVERHANG or not fits_any(own, family, len(own) // 10) for own in proofs)
+        proven = any(
+            len(proof) < 2 * PROVING_OVERHANG or not fits_any(proof, family, len(proof) // 10) for proof in proofs
+        )
         if not proven and (rejoined := rejoin(allele, (left, right), family, self.genome)):
             return self._closed(*rejoined)
         rivals = [] if proven else self._rivals(allele, pieces, left, right)
@@ -92,7 +94,9 @@ class Resolver:
             return sequence if side == LEFT else reverse_complement(sequence)
 
         start = allele.left - FLANK if side == LEFT else allele.right
-        reads = [Read(own.offset(allele), own.spread, inward(own.sequence)) for own in pieces if own.side == side]
+        reads = [
+            Read(piece.offset(allele), piece.spread, inward(piece.sequence)) for piece in pieces if piece.side == side
+        ]
         return assemble_end(inward(self.genome.bases(allele.contig, start, start + FLANK)), reads)
 
     def _closed(self, allele: Allele, sequence: bytes) -> Allele:
@@ -133,17 +137,17 @@ class Resolver:
     def _insides(self, ltr: Explanation, left: End, right: End) -> list[Template]:
         """The consensuses that begin where an end leaves the LTR, though only a few bases may show that."""
         tips = (end.contig[max(ltr.length - RAGGED_END, 0) :] for end in (left, right))
-        words = dict.fromkeys(tip[at : at + SEED] for tip in tips for at in range(2 * RAGGED_END))
-        found = dict.fromkeys(self._by_terminus[word] for word in words if word in self._by_terminus)
+        kmers = dict.fromkeys(tip[at : at + SEED] for tip in tips for at in range(2 * RAGGED_END))
+        found = dict.fromkeys(self._by_terminus[kmer] for kmer in kmers if kmer in self._by_terminus)
         return [template for template in found if template.family != ltr.template.family]
 
     @cached_property
     def _by_terminus(self) -> dict[bytes, Template]:
         return {
-            word: template
+            kmer: template
             for templates in self.templates.values()
             for template in templates
-            for word in (template.sequence[:SEED], reverse_complement(template.sequence[-SEED:]))
+            for kmer in (template.sequence[:SEED], reverse_complement(template.sequence[-SEED:]))
         }
 
     def _other_families(self, family: str, left: End, right: End) -> list[Template]:

@@ -36,7 +36,7 @@ def find_introns(allele: Allele, evidence: Evidence, genome: Genome) -> list[Int
     introns: list[Interval] = []
     for (first, stop), count in reads.most_common():
         intron = Interval(source.contig, first - origin, stop - origin, source.strand)
-        apart = all(intron.end <= own.start or own.end <= intron.start for own in introns)
+        apart = all(intron.end <= other.start or other.end <= intron.start for other in introns)
         # The source of a repeat gets the split reads of all its copies' deletions, and their depth.
         depth = evidence.depth(np.array([first + MARGIN]), np.array([max(stop - MARGIN, first + MARGIN)]))[0]
         is_single = stop - first < 2 * MARGIN or depth <= MOST_DEPTH * evidence.summary.depth
@@ -58,7 +58,10 @@ def spliced(allele: Allele, introns: list[Interval]) -> Allele:
         len(allele.left_end) - len(allele.left_end.lstrip(b"T")),
     )
     length = max(exons + tail + allele.tsd, len(allele.left_sequence), len(allele.right_sequence))
-    structure = (*(own for own in allele.structure if own != Structure.internal_deletion), Structure.spliced)
+    structure = (
+        *(structure for structure in allele.structure if structure != Structure.internal_deletion),
+        Structure.spliced,
+    )
     if allele.sequence:
         return replace(allele, structure=structure)
     # An intron that no split read shows would make it shorter still.

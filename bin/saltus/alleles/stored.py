@@ -56,10 +56,10 @@ def pieces_from_arrow(pieces: pa.ListScalar) -> list[Piece]:
 
 def write_resolved(path: Path, sample: str, resolved: list[Resolved]) -> None:
     """The passing calls, and the doubtful ones that other samples may confirm."""
-    resolved = [own for own in resolved if own.call.filter in (Filter.PASS, Filter.LOW_QUALITY)]
-    pieces = pa.array([own.pieces for own in resolved], pa.list_(_PIECE))
+    resolved = [record for record in resolved if record.call.filter in (Filter.PASS, Filter.LOW_QUALITY)]
+    pieces = pa.array([record.pieces for record in resolved], pa.list_(_PIECE))
     write_arrow(
-        path, calls_to_arrow([own.call for own in resolved]).append_column("pieces", pieces), {"sample": sample}
+        path, calls_to_arrow([record.call for record in resolved]).append_column("pieces", pieces), {"sample": sample}
     )
 
 

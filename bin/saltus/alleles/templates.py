@@ -10,7 +10,7 @@ import numpy as np
 
 from saltus.alleles.assemble import SEED
 from saltus.alleles.pieces import Piece
-from saltus.dna import kmers, reverse_complement
+from saltus.dna import kmer_codes, reverse_complement
 from saltus.evidence.genome import Genome
 from saltus.evidence.tables import LEFT
 from saltus.formats.annotation import Copy
@@ -50,7 +50,7 @@ class Template:
 
     @cached_property
     def kmers(self) -> Array:
-        return kmers(self.sequence, KMER)
+        return kmer_codes(self.sequence, KMER)
 
     @cached_property
     def body(self) -> tuple[int, int]:
@@ -75,8 +75,8 @@ class Template:
         """All of each strand's stretches of SEED bases."""
         strands = {strand: self.on_strand(strand) for strand in (1, -1)}
         return {
-            strand: frozenset(own[at : at + SEED] for at in range(len(own) - SEED + 1))
-            for strand, own in strands.items()
+            strand: frozenset(bases[at : at + SEED] for at in range(len(bases) - SEED + 1))
+            for strand, bases in strands.items()
         }
 
     def on_strand(self, strand: int) -> bytes:
@@ -86,7 +86,7 @@ class Template:
 def fits_any(sequence: bytes, templates: list[Template], edits: int) -> bool:
     """Whether it lies on either strand of a template, with at most so many edits."""
     strands = (template.on_strand(strand) for template in templates for strand in (1, -1))
-    return any(edlib.align(sequence, own, "HW", k=edits)["editDistance"] >= 0 for own in strands)
+    return any(edlib.align(sequence, bases, "HW", k=edits)["editDistance"] >= 0 for bases in strands)
 
 
 def library_templates(library: list[Entry], copies: list[Copy], seen: LtrCounts = NO_LTRS) -> dict[str, list[Template]]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from saltus.calling.copies import SHORTEST_COPY, TOLERANCE
 from saltus.calling.repeats import PROBE, long_repeat, repeat_distance, slide
-from saltus.dna import BASES, WORD
+from saltus.dna import BASES, KMER
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import Summary
 from saltus.evidence.tables import LEFT, RIGHT, Links
@@ -103,7 +103,7 @@ def find_jumps(deletions: Deletions, links: Links, genome: Genome) -> Jumps:
 
 def _landing_by_bases(clips: Links, side: int, site: Array, low: Array, high: Array, genome: Genome) -> Array:
     """Where each clip's first bases lie, if that is at one place between its site's `low` and `high`; or -1."""
-    shifts = np.arange(2 * WORD - 2, 2 * (WORD - CLIP_BASES) - 2, -2, dtype=np.uint32)
+    shifts = np.arange(2 * KMER - 2, 2 * (KMER - CLIP_BASES) - 2, -2, dtype=np.uint32)
     heads = BASES[clips.head[:, None] >> shifts & 3]
     kmers = np.ascontiguousarray(heads if side == LEFT else heads[:, ::-1]).view(f"S{CLIP_BASES}").ravel()
     clipped_sites, window_of = np.unique(site, return_inverse=True)

@@ -13,7 +13,7 @@ from saltus.table import Array, Groups, OnAxis, Table, between, run_starts
 LEAST_WEIGHT = 1.4  # more than one well-placed link
 ROUNDS = 6  # the most candidates that one fragment length of the genome can hold
 CLIP_WEIGHT = 1.2  # a clip pins the place, and a mate does not
-UNALIGNED_WEIGHT = 0.7  # of a hit by a word or by an annotated copy
+UNALIGNED_WEIGHT = 0.7  # of a hit by a k-mer or by an annotated copy
 UNITS = 1000  # weights are summed as integers, so that no sum depends on where the genome was cut
 
 

@@ -6,13 +6,13 @@ from enum import IntEnum
 import numpy as np
 
 from saltus.calling.copies import Copies
-from saltus.dna import WORD
+from saltus.dna import KMER
 from saltus.evidence.tables import LEFT, Links
 from saltus.library.matcher import SHORTEST_MATCH, Matcher, Matches
 from saltus.table import Array, Groups, Table, pick, run_starts
 
 UNALIGNED_SCORE = 20  # under that of the shortest alignment
-LONGEST_WORD_CLIP = 45  # a longer piece that does not align is not a library element
+LONGEST_KMER_CLIP = 45  # a longer piece that does not align is not a library element
 # An LTR matches both ends of its element. The end that this side of the junction should show wins a near tie.
 NEAR_END, NEAR_END_BONUS = 500, 6
 SURE_TARGET_MAPQ = 30
@@ -21,7 +21,7 @@ SAME_SITE, SAME_SOURCE = 1000, 10_000  # bases within which two links share an a
 
 class FoundBy(IntEnum):
     alignment = 0
-    word = 1  # an exact 16-mer of a clip that is too short to align
+    kmer = 1  # an exact 16-mer of a clip that is too short to align
     copy = 2  # the aligner put the piece in an annotated copy
     nothing = 3  # the free method's piece that has no place
 
@@ -115,11 +115,11 @@ def _match(links: Links, matcher: Matcher, wanted: Array) -> list[Hits]:
     long = np.flatnonzero(length >= SHORTEST_MATCH)
     aligned = matcher.match([sequence.decode() for sequence in links.sequence[long]])
     found = [_as_hits(aligned, long, FoundBy.alignment, links)]
-    is_unaligned = (np.bincount(long[aligned.query], minlength=len(links)) == 0) & (length >= WORD)
-    short = np.flatnonzero(is_unaligned & links.is_clip & ((length <= LONGEST_WORD_CLIP) | (links.tail > 0)))
-    for end, offsets in ((slice(WORD), np.zeros_like(short)), (slice(-WORD, None), length[short] - WORD)):
-        words = np.frombuffer(b"".join([sequence[end] for sequence in links.sequence[short]]), np.uint8)
-        found.append(_as_hits(matcher.match_words(words.reshape(-1, WORD), offsets), short, FoundBy.word, links))
+    is_unaligned = (np.bincount(long[aligned.query], minlength=len(links)) == 0) & (length >= KMER)
+    short = np.flatnonzero(is_unaligned & links.is_clip & ((length <= LONGEST_KMER_CLIP) | (links.tail > 0)))
+    for end, offsets in ((slice(KMER), np.zeros_like(short)), (slice(-KMER, None), length[short] - KMER)):
+        kmers = np.frombuffer(b"".join([sequence[end] for sequence in links.sequence[short]]), np.uint8)
+        found.append(_as_hits(matcher.match_kmers(kmers.reshape(-1, KMER), offsets), short, FoundBy.kmer, links))
     return found
 
 

@@ -10,7 +10,7 @@ from Bio.Data.CodonTable import unambiguous_dna_by_name
 from saltus.dna import CODES_WITH_N, UNKNOWN_BASE, reverse_complement
 from saltus.table import Array
 
-SPACER = 66  # Ns between sequences: more than any word spans
+SPACER = 66  # Ns between sequences: more than any k-mer spans
 COMPLEMENTS = np.array([3, 2, 1, 0, 4], np.uint8)
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY*X"
 STOP, UNKNOWN_RESIDUE = 20, 21
@@ -70,10 +70,10 @@ class Batch:
             lengths[frame::3] = np.repeat(gaps - 1, gaps) * ~blocked
         return lengths
 
-    def words(self, offsets: Sequence[int], canonical: bool = True) -> tuple[Array, Array, Array]:
-        """The places whose bases at `offsets` hold no N, the word at each, and whether it was the reverse strand's.
+    def kmers(self, offsets: Sequence[int], canonical: bool = True) -> tuple[Array, Array, Array]:
+        """The places whose bases at `offsets` hold no N, the k-mer at each, and whether it was the reverse strand's.
 
-        `canonical` takes the lesser of the two strands' words, which needs symmetric offsets.
+        `canonical` takes the lesser of the two strands' k-mers, which needs symmetric offsets.
         """
         count = len(self.codes) - offsets[-1]
         bits = (self.codes & 3).astype(np.uint32)
@@ -90,8 +90,8 @@ class Batch:
         return places, np.minimum(forward, backward)[places], (backward < forward)[places]
 
     def count_kmers(self, k: int, canonical: bool = True) -> Array:
-        places, words, _ = self.words(range(k), canonical)
-        return self.tally(self.owner[places], words, 4**k)
+        places, kmers, _ = self.kmers(range(k), canonical)
+        return self.tally(self.owner[places], kmers, 4**k)
 
     def tally(self, owner: Array, category: Array, categories: int, weights: Array | None = None) -> Array:
         """A row of totals for each sequence."""

@@ -168,9 +168,9 @@ def _cover(members: Members, weights: Array, most: int) -> list[int]:
         if worth.max() <= 0:
             break
         picked.append(int(worth.argmax()))
-        own = np.flatnonzero(members.block == picked[-1])
-        covered[members.text[own]] += gain[own]
+        rows = np.flatnonzero(members.block == picked[-1])
+        covered[members.text[rows]] += gain[rows]
         taken = np.full(len(weights), -WIDTH)
-        taken[members.text[own]] = members.place[own]
+        taken[members.text[rows]] = members.place[rows]
         gain = gain * (np.abs(members.place - taken[members.text]) > WIDTH // 2)
     return picked

@@ -1,4 +1,4 @@
-"""What the default classifier remembers of its training set: words for close relatives, and blocks for distant ones."""
+"""What the default classifier remembers of its training set: k-mers for close relatives, blocks for distant ones."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -6,26 +6,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from saltus.classify import blocks, words
+from saltus.classify import blocks, kmers
 from saltus.classify.batch import Batch, chunks
 from saltus.classify.blocks import NO_BLOCKS, Blocks, Members
 from saltus.classify.examples import Example
+from saltus.classify.kmers import NO_KMERS, KmerTable, KmerVotes
 from saltus.classify.profiles import estimate
 from saltus.classify.taxonomy import UNKNOWN, Tree, cut
-from saltus.classify.words import NO_WORDS, WordTable, WordVotes
 from saltus.progress import Progress
 from saltus.table import Array
 
-WINDOW = 300  # bases in which protein words are counted together
-DNA_WORDS_PER_SEQUENCE, LEAST_DNA_RATE = 260, 1 / 10
+WINDOW = 300  # bases in which protein k-mers are counted together
+DNA_KMERS_PER_SEQUENCE, LEAST_DNA_RATE = 260, 1 / 10
 TIER_WEIGHTS = np.array([1, 1.5, 2.2, 3])
 SHORTEST_PROTEIN = 110
 PANEL, FOREIGN_BITS = 60, 22  # proteins of each class that every block is tried on, and what counts as a hit
 
 
 class Memory(NamedTuple):
-    dna: WordTable
-    protein: WordTable
+    dna: KmerTable
+    protein: KmerTable
     blocks: Blocks
 
     def joined(self, older: Memory) -> Memory:
@@ -43,11 +43,11 @@ class Memory(NamedTuple):
 
     @staticmethod
     def unpack(arrays: dict[str, Array], nodes: Array) -> Memory:
-        dna, protein = (WordTable.unpack(arrays[name]).renumbered(nodes) for name in ("dna", "protein"))
+        dna, protein = (KmerTable.unpack(arrays[name]).renumbered(nodes) for name in ("dna", "protein"))
         return Memory(dna, protein, Blocks(arrays["blocks"], nodes[arrays["block_nodes"]]))
 
 
-NO_MEMORY = Memory(NO_WORDS, NO_WORDS, NO_BLOCKS)
+NO_MEMORY = Memory(NO_KMERS, NO_KMERS, NO_BLOCKS)
 
 
 class Study:
@@ -63,25 +63,29 @@ class Study:
             [examples[row].sequence for row in order],
             np.array([examples[row].weight for row in order]),
         )
-        progress = Progress("Learning words and protein blocks", "sequences", len(order))
+        progress = Progress("Learning k-mers and protein blocks", "sequences", len(order))
 
-        # Short elements have no protein to be known by, so more of their DNA words are kept.
+        # Short elements have no protein to be known by, so more of their DNA k-mers are kept.
         rates = (
-            np.maximum(DNA_WORDS_PER_SEQUENCE / np.array([len(s) for s in sequences]), LEAST_DNA_RATE) * weights**1.5
+            np.maximum(DNA_KMERS_PER_SEQUENCE / np.array([len(s) for s in sequences]), LEAST_DNA_RATE) * weights**1.5
         )
-        dna = words.collect(sequences, lambda batch, rows: words.sample_dna(batch, rates[rows]))
-        protein = words.shared_only(words.collect(sequences, lambda batch, _: words.sample_protein(batch)))
+        dna = kmers.collect(sequences, lambda batch, rows: kmers.sample_dna(batch, rates[rows]))
+        protein = kmers.shared_only(kmers.collect(sequences, lambda batch, _: kmers.sample_protein(batch)))
         # A label that stops above the leaves does not contradict one that goes on.
         weights = weights * np.where(tree.is_leaf[nodes], 1, 0.3)
-        self.dna, self.protein = WordVotes(dna, nodes, groups, weights), WordVotes(protein, nodes, groups, weights)
+        self.dna, self.protein = KmerVotes(dna, nodes, groups, weights), KmerVotes(protein, nodes, groups, weights)
 
         self.members: dict[int, Members] = {}  # by node; each `text` is the number of an example
         panel = {}
         for node in np.unique(nodes).tolist():
             rows = np.flatnonzero(nodes == node)
             if tree.is_leaf[node] and not tree.paths[node].startswith("NonTE"):
-                own = [sequences[row] for row in rows]
-                texts = [text for part in chunks(own) for text in blocks.proteins(Batch(own[part]), SHORTEST_PROTEIN)]
+                of_class = [sequences[row] for row in rows]
+                texts = [
+                    text
+                    for part in chunks(of_class)
+                    for text in blocks.proteins(Batch(of_class[part]), SHORTEST_PROTEIN)
+                ]
                 if len(coding := np.flatnonzero([len(text) for text in texts])) >= 3:
                     found = blocks.discover(
                         [texts[at] for at in coding], groups[rows[coding]], np.random.default_rng(node)
@@ -104,8 +108,8 @@ class Study:
             orders = np.array([cut(tree.paths[node], 2) for node in panel])
             for row, node in enumerate(panel):
                 of_node = shares[:, found.nodes == node]
-                own = of_node[orders != orders[row]].max(axis=0, initial=0) <= 1.5 * of_node[row] + 0.02
-                self.members[node] = self.members[node][own[self.members[node].block]]
+                is_specific = of_node[orders != orders[row]].max(axis=0, initial=0) <= 1.5 * of_node[row] + 0.02
+                self.members[node] = self.members[node][is_specific[self.members[node].block]]
 
     def _blocks(self, usable: Array) -> Blocks:
         found = NO_BLOCKS
@@ -124,17 +128,17 @@ class Study:
         return Memory(dna, self.protein.table(usable[self.order], self.config["protein_words"]), self._blocks(usable))
 
 
-def word_evidence(batch: Batch, memories: list[Memory], nodes: int) -> list[Array]:
+def kmer_evidence(batch: Batch, memories: list[Memory], nodes: int) -> list[Array]:
     """For each memory, eight counts for each sequence and node."""
-    dna_places, dna_keys = words.dna_words(batch)
-    strands = [(strand, *words.protein_words(strand)) for strand in (batch, batch.reverse)]
+    dna_places, dna_keys = kmers.dna_kmers(batch)
+    strands = [(strand, *kmers.protein_kmers(strand)) for strand in (batch, batch.reverse)]
     lengths = np.maximum(batch.lengths, 50)[:, None]
     results = []
     for memory in memories:
         rows, node, tier = memory.dna.find(dna_keys)
         owner = batch.owner[dna_places[rows]]
         dna = batch.tally(owner, node, nodes, TIER_WEIGHTS[tier])
-        # A word that a sequence repeats, as in a microsatellite, is one piece of evidence.
+        # A k-mer that a sequence repeats, as in a microsatellite, is one piece of evidence.
         distinct = np.unique(owner.astype(np.int64) << 32 | dna_keys[rows], return_index=True)[1]
         dna_distinct = batch.tally(owner[distinct], node[distinct], nodes)
         protein, coding, conserved, densest = np.zeros((4, len(batch), nodes), np.float32)
@@ -143,7 +147,7 @@ def word_evidence(batch: Batch, memories: list[Memory], nodes: int) -> list[Arra
             at = places[rows]
             owner, weight = strand.owner[at], TIER_WEIGHTS[tier]
             protein += batch.tally(owner, node, nodes, weight)
-            coding += batch.tally(owner, node, nodes, weight * (strand.open_frames[at] >= words.SHORTEST_FRAME))
+            coding += batch.tally(owner, node, nodes, weight * (strand.open_frames[at] >= kmers.SHORTEST_FRAME))
             conserved += batch.tally(owner, node, nodes, tier >= 2)
             # Chance hits scatter, and those of a protein domain crowd into one stretch of one frame.
             offset = at - strand.starts[owner]

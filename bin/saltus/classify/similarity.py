@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from saltus.classify.batch import Batch, chunks
 from saltus.table import Array, Table, run_starts
 
-SKETCH_RATE = 16  # one word in this many
+SKETCH_RATE = 16  # one k-mer in this many
 LINKING_SHARE = 0.1  # of the smaller sketch; sequences 87% identical share about that much
 
 
@@ -18,28 +18,28 @@ LINKING_SHARE = 0.1  # of the smaller sketch; sequences 87% identical share abou
 class SimilarPairs(Table):
     one: Array  # places in the list of sequences
     other: Array
-    shared: Array  # sampled words that both were seen to have
-    smaller: Array  # words in the smaller of their two sketches
+    shared: Array  # sampled k-mers that both were seen to have
+    smaller: Array  # k-mers in the smaller of their two sketches
 
 
 def sketch(sequences: Sequence[bytes], rate: int = SKETCH_RATE, size: int = 16) -> tuple[Array, Array]:
-    """Sampled words, the same for both strands, and the sequence that has each. Sorted by word."""
+    """Sampled k-mers, the same for both strands, and the sequence that has each. Sorted by k-mer."""
     sketches = [np.array([], np.int64)]
     for rows in chunks(sequences) if sequences else []:
         batch = Batch(sequences[rows])
-        places, words, _ = batch.words(range(size))
-        kept = words * np.uint32(2654435761) <= (2**32 - 1) // rate
-        sketches.append(words[kept].astype(np.int64) << 24 | (batch.owner[places[kept]] + rows.start))
+        places, kmers, _ = batch.kmers(range(size))
+        kept = kmers * np.uint32(2654435761) <= (2**32 - 1) // rate
+        sketches.append(kmers[kept].astype(np.int64) << 24 | (batch.owner[places[kept]] + rows.start))
     entries = np.sort(np.concatenate(sketches))
     entries = entries[run_starts(entries)]
     return entries >> 24, entries & (2**24 - 1)
 
 
 def similar_pairs(sequences: Sequence[bytes]) -> SimilarPairs:
-    words, owners = sketch(sequences)
-    # Each holder of a word is paired with the first and with the previous holder, which keeps the pairs linear.
-    first = np.maximum.accumulate(np.where(run_starts(words), np.arange(len(words)), 0))
-    later = np.flatnonzero(~run_starts(words))
+    kmers, owners = sketch(sequences)
+    # Each holder of a k-mer is paired with the first and with the previous holder, which keeps the pairs linear.
+    first = np.maximum.accumulate(np.where(run_starts(kmers), np.arange(len(kmers)), 0))
+    later = np.flatnonzero(~run_starts(kmers))
     far = later[first[later] < later - 1]
     pairs = np.concatenate([owners[later - 1] << 24 | owners[later], owners[first[far]] << 24 | owners[far]])
     pairs, shared = np.unique(pairs, return_counts=True)

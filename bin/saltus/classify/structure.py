@@ -10,7 +10,7 @@ from saltus.table import Array
 
 K = 5
 TERMINUS = 24
-REPEAT_WORD = 11
+REPEAT_KMER = 11
 LONG_FRAME = 100
 _DIGITS = np.arange(4**K)[:, None] >> 2 * np.arange(K) & 3
 CANONICAL = np.flatnonzero(np.arange(4**K) <= (3 - _DIGITS) @ 4 ** np.arange(K - 1, -1, -1))
@@ -78,16 +78,16 @@ def _termini(batch: Batch) -> Array:
 
 
 def _repeats(batch: Batch) -> Array:
-    """Pairs of places with the same word: tandem, terminal direct (LTRs), terminal inverted, or other."""
-    places, words, turned = batch.words(range(REPEAT_WORD))
+    """Pairs of places with the same k-mer: tandem, terminal direct (LTRs), terminal inverted, or other."""
+    places, kmers, turned = batch.kmers(range(REPEAT_KMER))
     owners = batch.owner[places].astype(np.int64)
-    entries = np.sort(((owners << 22 | words) << 18 | (places - batch.starts[owners])) << 1 | turned)
+    entries = np.sort(((owners << 22 | kmers) << 18 | (places - batch.starts[owners])) << 1 | turned)
     pairs = np.flatnonzero(entries[1:] >> 19 == entries[:-1] >> 19)
     first, second = entries[pairs], entries[pairs + 1]
     owners, inverted = first >> 41, (first ^ second) & 1 > 0
     length = batch.lengths[owners]
-    before, after = first >> 1 & (2**18 - 1), length - REPEAT_WORD - (second >> 1 & (2**18 - 1))
-    distance = length - REPEAT_WORD - before - after
+    before, after = first >> 1 & (2**18 - 1), length - REPEAT_KMER - (second >> 1 & (2**18 - 1))
+    distance = length - REPEAT_KMER - before - after
     mirrored = inverted & (np.abs(before - after) < 40)
     kind = np.select(
         [mirrored, inverted, distance > 0.55 * length],

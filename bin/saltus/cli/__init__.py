@@ -61,7 +61,7 @@ def with_free_settings(command: Callable[..., None]) -> Callable[..., None]:
     def wrapper(**options: Any) -> None:
         command(settings=FreeSettings(**{setting.name: options.pop(setting.name) for setting in settings}), **options)
 
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "settings"]
+    declared = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "settings"]
     added = [
         inspect.Parameter(
             setting.name,
@@ -71,7 +71,7 @@ def with_free_settings(command: Callable[..., None]) -> Callable[..., None]:
         )
         for setting in settings
     ]
-    wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    wrapper.__signature__ = inspect.Signature([*declared, *added])  # type: ignore[attr-defined]
     return wrapper
 
 

@@ -55,9 +55,9 @@ def assign_families(insertions: list[Insertion], drafts: list[Draft]) -> dict[in
     return members
 
 
-def _is_composite(assembled: bytes, own: Draft, others: list[Draft]) -> bool:
+def _is_composite(assembled: bytes, candidate: Draft, others: list[Draft]) -> bool:
     """Whether another family has a stretch that its own lacks, so that either name would mislead."""
     if not others:
         return False
-    in_own, *in_others = (covered(assembled, kmers_of_both_strands(draft.sequence)) for draft in (own, *others))
+    in_own, *in_others = (covered(assembled, kmers_of_both_strands(draft.sequence)) for draft in (candidate, *others))
     return any((in_other & ~in_own).sum() >= FOREIGN_ONLY * in_other.sum() for in_other in in_others)

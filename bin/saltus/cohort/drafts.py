@@ -112,7 +112,7 @@ def _most_typical(candidates: list[Candidate]) -> Candidate:
     worth = np.sqrt(holders - 1) - UNSHARED_COST
     # A k-mer counts for a candidate once, so that a tandem of two copies is no better than one.
     repeated = [
-        informative_length(candidate.sequence) - len(own) for candidate, own in zip(candidates, each, strict=True)
+        informative_length(candidate.sequence) - len(share) for candidate, share in zip(candidates, each, strict=True)
     ]
-    merits = [worth[np.searchsorted(found, own)].sum() for own in each] - UNSHARED_COST * np.array(repeated)
+    merits = [worth[np.searchsorted(found, share)].sum() for share in each] - UNSHARED_COST * np.array(repeated)
     return candidates[int(np.argmax(merits))]

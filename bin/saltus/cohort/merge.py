@@ -123,6 +123,6 @@ def _are_one_site(one: Variants, other: Variants, kin: Array, ends: list[tuple[s
 def _share_an_end(one: tuple[str, str], other: tuple[str, str]) -> bool:
     """Only the middle of an end is sought, since samples place a junction a few bases apart."""
     return any(
-        edlib.align(own[END // 4 : -END // 4], rival, "HW", k=MOST_EDITS)["editDistance"] >= 0
-        for own, rival in zip(one, other, strict=True)
+        edlib.align(end[END // 4 : -END // 4], rival, "HW", k=MOST_EDITS)["editDistance"] >= 0
+        for end, rival in zip(one, other, strict=True)
     )

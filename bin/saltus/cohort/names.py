@@ -44,8 +44,8 @@ def name_sites(
         labelled = [entry for entry in labelled if entry.name in kept]
         dropped = paths.keys() - kept
         sites = [_without_family(site) if site.allele.family in dropped else site for site in sites]
-    own = {label: _te_path(label, taxonomy) for label in {site.superfamily for site in sites}}
-    named = [replace(site, superfamily=paths.get(site.allele.family) or own[site.superfamily]) for site in sites]
+    annotated = {label: _te_path(label, taxonomy) for label in {site.superfamily for site in sites}}
+    named = [replace(site, superfamily=paths.get(site.allele.family) or annotated[site.superfamily]) for site in sites]
     return named, labelled
 
 
@@ -74,7 +74,7 @@ def _is_doubtful(path: str, probability: float, insertions: int) -> bool:
 
 def _without_family(site: Call) -> Call:
     """And without what was said of it as a copy of that family's consensus."""
-    structure = tuple(own for own in site.allele.structure if own != Structure.truncated)
+    structure = tuple(structure for structure in site.allele.structure if structure != Structure.truncated)
     allele = replace(site.allele, family="", te_start=0, te_end=0, parts=(), structure=structure)
     return replace(site, allele=allele)
 

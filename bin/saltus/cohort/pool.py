@@ -75,9 +75,9 @@ def _carriers(
         }
         if chosen:
             rows = read_arrow(path)[0].take(list(chosen.values()))
-            for number, (site, own) in enumerate(zip(chosen, rows["pieces"], strict=True)):
+            for number, (site, stored) in enumerate(zip(chosen, rows["pieces"], strict=True)):
                 carriers[site].append(rows.slice(number, 1))
-                pieces[site] += len(own)
+                pieces[site] += len(stored)
     return carriers
 
 
@@ -85,11 +85,14 @@ def _resolved(allele: Allele, family: str, carriers: list[pa.Table], resolver: R
     if len(carriers) < 2:
         return allele
     rows = pa.concat_tables(carriers)
-    pieces = [piece for own in rows["pieces"] for piece in pieces_from_arrow(own)]
+    pieces = [piece for stored in rows["pieces"] for piece in pieces_from_arrow(stored)]
     if allele.uncertainty:
         # One carrier's clips may show the left junction, and another's the right one.
         others = [allele, *(call.allele for call in calls_from_arrow(rows))]
-        lefts, rights = [own.left for own in others if own.left_exact], [own.right for own in others if own.right_exact]
+        lefts, rights = (
+            [other.left for other in others if other.left_exact],
+            [other.right for other in others if other.right_exact],
+        )
         if lefts and rights and abs(lefts[0] - rights[0]) <= WIDEST_SITE:
             allele = with_junctions(allele, lefts[0], rights[0], resolver.genome)
     return resolver.resolve(replace(allele, family=family), pieces)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saltus.dna import NO_KMER, kmers, reverse_complement
+from saltus.dna import NO_KMER, kmer_codes, reverse_complement
 from saltus.library.matcher import masked
 from saltus.table import Array, between, run_starts
 
@@ -13,7 +13,7 @@ KMER = 13  # such k-mers cover half of a copy that is 12% diverged, and hardly a
 
 def informative_kmers(sequence: bytes) -> Array:
     """The k-mer at each base; NO_KMER in tails and microsatellites, which unrelated elements share."""
-    return kmers(masked(sequence), KMER)
+    return kmer_codes(masked(sequence), KMER)
 
 
 def distinct_kmers(sequence: bytes) -> Array:
@@ -55,7 +55,7 @@ class KmerIndex:
         found = np.concatenate([np.array([], np.int32), *each])
         order = np.argsort(found, kind="stable")
         self._kmers = found[order]
-        self._targets = np.repeat(np.arange(len(each), dtype=np.int32), [len(own) for own in each])[order]
+        self._targets = np.repeat(np.arange(len(each), dtype=np.int32), [len(share) for share in each])[order]
 
     def shares(self, query: bytes) -> Shares:
         wanted = informative_kmers(query)

@@ -49,7 +49,7 @@ class Tallies:
 
     def by_sample(self) -> list[dict[str, int]]:
         totals = {
-            f"{kind}s": sum((own for (of, _), own in self.carried.items() if of == kind), 0 * self.uncalled)
+            f"{kind}s": sum((counts for (of, _), counts in self.carried.items() if of == kind), 0 * self.uncalled)
             for kind in ("insertion", "absence")
         }
         totals |= {"uncalled": self.uncalled, "heterozygous": self.heterozygous, "homozygous": self.homozygous}

@@ -82,7 +82,10 @@ class Codes:
         kind = np.where(calls.is_absence, np.where(calls.ltr == Ltr.solo, TO_SOLO, ABSENCE), INSERTION).astype(np.int8)
         ends = _ends(calls)
         names = np.array(
-            [zlib.crc32((name or "".join(own)).encode()) for name, own in zip(calls.family, ends, strict=True)],
+            [
+                zlib.crc32((name or "".join(both_ends)).encode())
+                for name, both_ends in zip(calls.family, ends, strict=True)
+            ],
             np.int64,
         )
         return Variants(
@@ -91,7 +94,7 @@ class Codes:
             right=right,
             kind=kind,
             family=np.array([self.families.setdefault(name, len(self.families)) for name in calls.family], np.int32),
-            ends=np.array([self.ends.setdefault(own, len(self.ends)) for own in ends], np.int32),
+            ends=np.array([self.ends.setdefault(both_ends, len(self.ends)) for both_ends in ends], np.int32),
             strand=calls.strand.astype(np.int8),
             sure_strand=calls.sure_strand & (calls.uncertainty == 0),
             is_stub=(calls.family == "") & (calls.length <= SHORTEST_SOUND),

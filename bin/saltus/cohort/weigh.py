@@ -55,15 +55,15 @@ def weigh_sample(
     # Its own calls tell a sample's heterozygosity best, since other samples' sites include their artefacts.
     passing = np.full(len(calls), not own_calls)
     if own_calls:
-        own = read_calls(own_calls)[0]
+        called = read_calls(own_calls)[0]
         for site, row in sites.members.best_calls(Codes(list(sites.contigs), []).read(own_calls, 0)).items():
-            calls[site] = replace(own[row], filter=calls[site].filter)
-            passing[site] = own[row].filter == Filter.PASS
+            calls[site] = replace(called[row], filter=calls[site].filter)
+            passing[site] = called[row].filter == Filter.PASS
     genome = Genome(reference.genome, evidence.axis)
     weighed = weigh_alleles(calls, evidence, genome, library_templates(sites.library, []), threads)
-    likelihoods = Likelihoods.of([own.likelihood for own in weighed])
+    likelihoods = Likelihoods.of([result.likelihood for result in weighed])
     pictures = [
-        own.sketch * (site.sample in (summary.sample, "")) for own, site in zip(weighed, sites.calls, strict=True)
+        result.sketch * (site.sample in (summary.sample, "")) for result, site in zip(weighed, sites.calls, strict=True)
     ]
     verdicts = Verdicts.of(calls)
     table = PicturedCounts(
@@ -79,4 +79,4 @@ def weigh_sample(
         "heterozygosity": heterozygosity(likelihoods[passing]),
     }
     write_table(counts, table, about)
-    write_evidence_bam(reads, evidence, np.concatenate([np.array([], np.int64), *(own.names for own in weighed)]))
+    write_evidence_bam(reads, evidence, np.concatenate([np.array([], np.int64), *(result.names for result in weighed)]))

@@ -50,7 +50,7 @@ class Hit(NamedTuple):
 def whole_elements(drafts: list[Draft], genome: Genome, threads: int, workdir: Path) -> list[Draft]:
     """The genome is scanned once, for the termini of all drafts."""
     hits = _find_termini(drafts, genome, threads, workdir)
-    return [_whole_element(draft, own, genome) for draft, own in zip(drafts, hits, strict=True)]
+    return [_whole_element(draft, draft_hits, genome) for draft, draft_hits in zip(drafts, hits, strict=True)]
 
 
 def _find_termini(drafts: list[Draft], genome: Genome, threads: int, workdir: Path) -> list[list[Hit]]:
@@ -68,17 +68,17 @@ def _find_termini(drafts: list[Draft], genome: Genome, threads: int, workdir: Pa
     edge = np.where(hits.reverse, hits.end + hits.te_start, hits.start - hits.te_start)
     strand = np.where(hits.reverse == is_last, 1, -1)
     columns = (number, hits.contig, strand, edge * strand, is_last.astype(bool), hits.score)
-    for own, contig, *place in zip(*(column.tolist() for column in columns), strict=True):
-        if len(found[own]) < MOST_HITS:
-            found[own].append(Hit(contigs[contig], *place))
-    return [_distinct(own) for own in found]
+    for draft_number, contig, *place in zip(*(column.tolist() for column in columns), strict=True):
+        if len(found[draft_number]) < MOST_HITS:
+            found[draft_number].append(Hit(contigs[contig], *place))
+    return [_distinct(places) for places in found]
 
 
 def _distinct(hits: list[Hit]) -> list[Hit]:
     kept: list[Hit] = []
     for hit in sorted(hits):
         if kept and kept[-1].is_last == hit.is_last and _distance(kept[-1], hit) <= SAME_HIT:
-            kept[-1] = max(kept[-1], hit, key=lambda own: own.score)
+            kept[-1] = max(kept[-1], hit, key=lambda draft_places: draft_places.score)
         else:
             kept.append(hit)
     return kept
@@ -120,15 +120,19 @@ def _whole_element(draft: Draft, hits: list[Hit], genome: Genome) -> Draft:
         for first, last in pairwise(hits)
         if last.is_last and not first.is_last and 0 < _distance(first, last) <= LONGEST_ELEMENT
     ]
-    own = Candidate(draft.sequence, draft.is_whole)
+    as_drafted = Candidate(draft.sequence, draft.is_whole)
     if elements := _between_ltrs(draft, spans, genome):
         ltrs = {hit for element in elements for hit in element}
         solos = [span for span in spans if ltrs.isdisjoint(span)]
-        known = [own] if len(elements) < ENOUGH_COPIES and own.is_whole and find_ltrs(own.sequence) else []
+        known = (
+            [as_drafted]
+            if len(elements) < ENOUGH_COPIES and as_drafted.is_whole and find_ltrs(as_drafted.sequence)
+            else []
+        )
         draft = redrafted(draft, [*known, *_candidates(elements, genome)])
         return draft._replace(copies=tuple(span.interval for span in (*elements, *solos)))
     if spans:
-        draft = redrafted(draft, [own, *_candidates(spans, genome)])
+        draft = redrafted(draft, [as_drafted, *_candidates(spans, genome)])
     if draft.has_transposed and draft.complete < LEAST_RECURRING and not find_ltrs(draft.sequence):
         draft = _continued(draft, hits, genome)
     return draft._replace(copies=tuple(span.interval for span in spans))
@@ -223,7 +227,9 @@ def _common_start(flanks: list[bytes]) -> bytes:
     length = int(np.median(stopping))
     if length < SAME_END:
         return b""
-    agreed = [flank[: min(own, length)] for flank, own in zip(flanks, lengths.tolist(), strict=True) if own]
+    agreed = [
+        flank[: min(agreeing, length)] for flank, agreeing in zip(flanks, lengths.tolist(), strict=True) if agreeing
+    ]
     return majority_consensus(max(agreed, key=len), agreed, whole=False)
 
 

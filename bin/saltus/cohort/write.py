@@ -39,8 +39,8 @@ def write_cohort(sites_folder: Path, files: list[Path], classes: Path | None, ta
     details, pictures, pictured = _samples_and_pictures(files, calls)
     samples = [about["summary"] | {"remarks": about["remarks"], "ploidy": about["ploidy"]} for about in details]
     names = [sample["sample"] for sample in samples]
-    ploidy = np.array([Ploidy(*own["ploidy"]).of(sites.contigs) for own in details], np.int8).T
-    heterozygosities = np.array([own["heterozygosity"] for own in details])
+    ploidy = np.array([Ploidy(*about["ploidy"]).of(sites.contigs) for about in details], np.int8).T
+    heterozygosities = np.array([about["heterozygosity"] for about in details])
     numbers = {name: number for number, name in enumerate(sites.contigs)}
     contig = np.array([numbers[call.allele.contig] for call in calls], np.int64)
     tallies, counts, carriers = Tallies(calls, len(names)), [], []

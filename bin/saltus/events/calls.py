@@ -50,13 +50,13 @@ def call(
     found: dict[Kind, list[Candidate]] = {}
     for kind in Kind:
         judged = judge(features.tables[kind], forests[kind], evidence.axis) if kind in features.tables else []
-        judged = [own for own in judged if ploidy_of[own.allele.contig]]
+        judged = [candidate for candidate in judged if ploidy_of[candidate.allele.contig]]
         if kind == Kind.insertions:
             judged = with_whole_elements(judged, copies, evidence, resolver)
         if kind != Kind.absences:
             judged = join_halves(judged, evidence, genome)
-        reported = [own for own in judged if own.call.forest_carrier >= LEAST_REPORTED]
-        found[kind] = [_filtered(own, ploidy_of[own.allele.contig], settings) for own in reported]
+        reported = [candidate for candidate in judged if candidate.call.forest_carrier >= LEAST_REPORTED]
+        found[kind] = [_filtered(candidate, ploidy_of[candidate.allele.contig], settings) for candidate in reported]
 
     found[Kind.transpositions] = without_rearrangements(found[Kind.transpositions])
     absences = duplicates.one_for_each_absence(found[Kind.absences], genome)
@@ -69,12 +69,12 @@ def call(
     insertions = duplicates.one_among_twins(insertions, genome, evidence.summary)
     insertions = _with_transductions(insertions, genome, workdir, threads)
     candidates = _with_splicing(insertions + absences, evidence, genome)
-    pieces = [own for _, own in resolved] + [[] for _ in absences]
+    pieces = [pieces for _, pieces in resolved] + [[] for _ in absences]
     calls = [
-        Resolved(replace(own.call, sample=features.sample), reads)
-        for own, reads in zip(candidates, pieces, strict=True)
+        Resolved(replace(candidate.call, sample=features.sample), reads)
+        for candidate, reads in zip(candidates, pieces, strict=True)
     ]
-    return [calls[number] for number in site_order([own.call for own in calls], features.contigs)]
+    return [calls[number] for number in site_order([record.call for record in calls], features.contigs)]
 
 
 def _filtered(candidate: Candidate, ploidy: int, settings: FreeSettings) -> Candidate:
@@ -93,34 +93,47 @@ def _filtered(candidate: Candidate, ploidy: int, settings: FreeSettings) -> Cand
 
 def _with_transductions(insertions: list[Candidate], genome: Genome, workdir: Path, threads: int) -> list[Candidate]:
     tailed = {}
-    for number, own in enumerate(insertions):
-        if own.call.filter == Filter.PASS and own.tail_strand and own.tail_edge >= 0:
-            start = own.allele.left_end if own.tail_strand > 0 else reverse_complement(own.allele.right_end)
-            tailed[number] = TailedInsertion(start[:FIVE_PRIME], own.tail_edge, own.tail_forward)
+    for number, candidate in enumerate(insertions):
+        if candidate.call.filter == Filter.PASS and candidate.tail_strand and candidate.tail_edge >= 0:
+            start = (
+                candidate.allele.left_end
+                if candidate.tail_strand > 0
+                else reverse_complement(candidate.allele.right_end)
+            )
+            tailed[number] = TailedInsertion(start[:FIVE_PRIME], candidate.tail_edge, candidate.tail_forward)
     found = find_transductions(tailed, genome, workdir, threads)
     return [
-        own.with_allele(replace(own.allele, transduction=found[number])) if number in found else own
-        for number, own in enumerate(insertions)
+        candidate.with_allele(replace(candidate.allele, transduction=found[number])) if number in found else candidate
+        for number, candidate in enumerate(insertions)
     ]
 
 
 def _with_splicing(candidates: list[Candidate], evidence: Evidence, genome: Genome) -> list[Candidate]:
     """Take the introns out of each processed pseudogene. Its reads at their edges are no events of their own."""
     result, edges = list(candidates), set()
-    for number, own in enumerate(candidates):
-        source = own.allele.source
-        is_retrocopy = own.call.filter == Filter.PASS and own.tail_strand and not (own.allele.family or own.allele.ltr)
-        if is_retrocopy and source and (introns := find_introns(own.allele, evidence, genome)):
-            result[number] = own.with_allele(spliced(own.allele, introns))
+    for number, candidate in enumerate(candidates):
+        source = candidate.allele.source
+        is_retrocopy = (
+            candidate.call.filter == Filter.PASS
+            and candidate.tail_strand
+            and not (candidate.allele.family or candidate.allele.ltr)
+        )
+        if is_retrocopy and source and (introns := find_introns(candidate.allele, evidence, genome)):
+            result[number] = candidate.with_allele(spliced(candidate.allele, introns))
             edges |= _edges([source, *introns])
     return [
-        own.filtered(Filter.DUPLICATE)
-        if (own.allele.contig, own.allele.start) in edges and own.call.filter == Filter.PASS
-        else own
-        for own in result
+        candidate.filtered(Filter.DUPLICATE)
+        if (candidate.allele.contig, candidate.allele.start) in edges and candidate.call.filter == Filter.PASS
+        else candidate
+        for candidate in result
     ]
 
 
 def _edges(stretches: list[Interval]) -> set[tuple[str, int]]:
     shifts = np.arange(-JITTER, JITTER + 1).tolist()
-    return {(own.contig, edge + shift) for own in stretches for edge in (own.start, own.end) for shift in shifts}
+    return {
+        (stretch.contig, edge + shift)
+        for stretch in stretches
+        for edge in (stretch.start, stretch.end)
+        for shift in shifts
+    }

@@ -33,16 +33,16 @@ def _same_sites(these: list[Candidate], those: list[Candidate], genome: Genome) 
     """The numbers of the insertions in each list that may be one event, the nearest pairs first."""
     origins = genome.axis.origin_of
     starts, ends = (
-        np.array([origins[own.allele.contig] + getattr(own.allele, name) for own in these], int)
+        np.array([origins[candidate.allele.contig] + getattr(candidate.allele, name) for candidate in these], int)
         for name in ("start", "end")
     )
-    other_starts = np.array([origins[own.allele.contig] + own.allele.start for own in those], int)
+    other_starts = np.array([origins[candidate.allele.contig] + candidate.allele.start for candidate in those], int)
     order = np.argsort(other_starts, kind="stable")
     firsts, ranks = between(other_starts[order], starts - FARTHEST, ends + FARTHEST)
     pairs = []
     for first, second in zip(firsts.tolist(), order[ranks].tolist(), strict=True):
         one, other = these[first].allele, those[second].allele
-        gap = min(abs(own - rival) for own in (one.start, one.end) for rival in (other.start, other.end))
+        gap = min(abs(edge - rival) for edge in (one.start, one.end) for rival in (other.start, other.end))
         unsure = one.uncertainty + other.uncertainty
         # The two junctions of one insertion can lie apart, where target sequence was lost or is repeated.
         halves = unsure > 0 and other.family in (one.family, "")
@@ -58,7 +58,10 @@ def _without(candidates: list[Candidate], pairs: Iterator[tuple[int, int]]) -> l
         for one, other in pairs
         if one != other and is_passing(candidates[one]) and is_passing(candidates[other])
     }
-    return [own.filtered(Filter.DUPLICATE) if number in worse else own for number, own in enumerate(candidates)]
+    return [
+        candidate.filtered(Filter.DUPLICATE) if number in worse else candidate
+        for number, candidate in enumerate(candidates)
+    ]
 
 
 def one_for_each_site(candidates: list[Candidate], genome: Genome) -> list[Candidate]:
@@ -67,12 +70,15 @@ def one_for_each_site(candidates: list[Candidate], genome: Genome) -> list[Candi
 
 def one_for_each_absence(absences: list[Candidate], genome: Genome) -> list[Candidate]:
     origins = genome.axis.origin_of
-    start = np.array([origins[own.allele.contig] + own.allele.start for own in absences], int)
-    end = start + np.array([own.allele.length for own in absences], int)
-    exact = np.array([not own.allele.uncertainty for own in absences], bool)
-    ranks, passing = np.array([own.rank for own in absences]), np.array(list(map(is_passing, absences)), bool)
+    start = np.array([origins[absence.allele.contig] + absence.allele.start for absence in absences], int)
+    end = start + np.array([absence.allele.length for absence in absences], int)
+    exact = np.array([not absence.allele.uncertainty for absence in absences], bool)
+    ranks, passing = np.array([absence.rank for absence in absences]), np.array(list(map(is_passing, absences)), bool)
     outranked = outranked_absences(start, end, exact, ranks, passing)
-    return [own.filtered(Filter.DUPLICATE) if lost else own for own, lost in zip(absences, outranked, strict=True)]
+    return [
+        absence.filtered(Filter.DUPLICATE) if lost else absence
+        for absence, lost in zip(absences, outranked, strict=True)
+    ]
 
 
 def merge_methods(library: list[Candidate], free: list[Candidate], genome: Genome) -> list[Candidate]:
@@ -85,8 +91,8 @@ def merge_methods(library: list[Candidate], free: list[Candidate], genome: Genom
         dropped_free.add(second)
         if is_passing(free[second]) and merged[first] is library[first]:
             merged[first] = _confirmed(library[first], free[second])
-    kept = [own for number, own in enumerate(merged) if number not in dropped_library]
-    return kept + [own for number, own in enumerate(free) if number not in dropped_free]
+    kept = [candidate for number, candidate in enumerate(merged) if number not in dropped_library]
+    return kept + [candidate for number, candidate in enumerate(free) if number not in dropped_free]
 
 
 def _confirmed(library: Candidate, free: Candidate) -> Candidate:
@@ -120,18 +126,20 @@ def vacated_places(calls: Iterable[Call]) -> set[tuple[str, int]]:
 
 
 def without_vacated(insertions: list[Candidate], absences: list[Candidate]) -> list[Candidate]:
-    places = vacated_places(own.call for own in absences)
+    places = vacated_places(absence.call for absence in absences)
     return [
-        own.filtered(Filter.DUPLICATE) if is_passing(own) and (own.allele.contig, own.allele.start) in places else own
-        for own in insertions
+        candidate.filtered(Filter.DUPLICATE)
+        if is_passing(candidate) and (candidate.allele.contig, candidate.allele.start) in places
+        else candidate
+        for candidate in insertions
     ]
 
 
 def one_across_origins(insertions: list[Candidate], contigs: dict[str, int]) -> list[Candidate]:
     """An insertion at the origin of a circular contig has its left flank at the end and its right one at the start."""
     at_start, at_end = defaultdict(list), defaultdict(list)
-    for number, own in enumerate(insertions):
-        allele = own.allele
+    for number, candidate in enumerate(insertions):
+        allele = candidate.allele
         if allele.start <= NEAR_ORIGIN:
             at_start[allele.contig].append(number)
         if contigs[allele.contig] - allele.end <= NEAR_ORIGIN:
@@ -142,15 +150,17 @@ def one_across_origins(insertions: list[Candidate], contigs: dict[str, int]) -> 
         return related and bool(first.uncertainty or last.uncertainty) and first.start < last.start
 
     pairs = ((first, last) for contig, firsts in at_start.items() for first in firsts for last in at_end[contig])
-    return _without(insertions, (pair for pair in pairs if are_halves(*(insertions[own].allele for own in pair))))
+    return _without(
+        insertions, (pair for pair in pairs if are_halves(*(insertions[candidate].allele for candidate in pair)))
+    )
 
 
 def one_among_twins(insertions: list[Candidate], genome: Genome, summary: Summary) -> list[Candidate]:
     """The reads of an insertion into one of several identical copies are spread over all of them."""
     contexts, holders = {}, defaultdict(list)
-    for number, own in enumerate(insertions):
-        if is_passing(own) and own.anchor_mapq < SURE_MAPQ:
-            allele = own.allele
+    for number, candidate in enumerate(insertions):
+        if is_passing(candidate) and candidate.anchor_mapq < SURE_MAPQ:
+            allele = candidate.allele
             contexts[number] = context = genome.bases(allele.contig, allele.start - TWIN_FLANK, allele.end + TWIN_FLANK)
             # Either junction may be the inexact one, and a twin may be on either strand.
             seeds = context[TWIN_FLANK - TWIN_SEED : TWIN_FLANK], reverse_complement(context[-TWIN_FLANK:][:TWIN_SEED])
@@ -158,14 +168,20 @@ def one_among_twins(insertions: list[Candidate], genome: Genome, summary: Summar
                 holders[seed].append(number)
 
     def are_twins(one: int, other: int) -> bool:
-        support = sum(max(insertions[own].left_support, insertions[own].right_support) for own in (one, other))
+        support = sum(max(insertions[allele].left_support, insertions[allele].right_support) for allele in (one, other))
         if support > MOST_TWIN_SUPPORT * summary.fragments_per_junction(summary.depth):
             return False
         core = contexts[one][TWIN_FLANK // 4 : -TWIN_FLANK // 4]
         families = insertions[one].allele.family, insertions[other].allele.family
         strands = contexts[other], reverse_complement(contexts[other])
-        alike = any(edlib.align(core, own, "HW", k=MOST_TWIN_EDITS)["editDistance"] >= 0 for own in strands)
+        alike = any(edlib.align(core, strand, "HW", k=MOST_TWIN_EDITS)["editDistance"] >= 0 for strand in strands)
         return alike and b"N" not in core and (families[0] == families[1] or not all(families))
 
-    bests = ((max(own, key=lambda number: insertions[number].rank), own) for own in holders.values() if len(own) > 1)
-    return _without(insertions, ((best, other) for best, own in bests for other in own if are_twins(best, other)))
+    bests = (
+        (max(numbers, key=lambda number: insertions[number].rank), numbers)
+        for numbers in holders.values()
+        if len(numbers) > 1
+    )
+    return _without(
+        insertions, ((best, other) for best, numbers in bests for other in numbers if are_twins(best, other))
+    )

@@ -23,8 +23,12 @@ FLANK = 1000
 def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome) -> list[Candidate]:
     """Each left junction takes the nearest right one that fits it. Lone junctions come in the genome's order."""
     origins = evidence.axis.origin_of
-    places = [origins[own.allele.contig] + own.allele.start for own in candidates]
-    rights = [number for number, own in enumerate(candidates) if own.allele.right_exact and not own.allele.left_exact]
+    places = [origins[candidate.allele.contig] + candidate.allele.start for candidate in candidates]
+    rights = [
+        number
+        for number, candidate in enumerate(candidates)
+        if candidate.allele.right_exact and not candidate.allele.left_exact
+    ]
     right_places = np.array([places[number] for number in rights])
     pairs = []
     for number, left in enumerate(candidates):
@@ -37,7 +41,7 @@ def join_halves(candidates: list[Candidate], evidence: Evidence, genome: Genome)
     for _, number, other in sorted(pairs):
         if number not in joined and other not in joined:
             joined[number], joined[other] = _joined(candidates[number], candidates[other], genome), None
-    return [kept for number, own in enumerate(candidates) if (kept := joined.get(number, own))]
+    return [kept for number, candidate in enumerate(candidates) if (kept := joined.get(number, candidate))]
 
 
 def _fit(left: Candidate, right: Candidate, evidence: Evidence) -> bool:
@@ -68,7 +72,7 @@ def _are_one_element(left: Allele, right: Allele, gap: int) -> bool:
 
 
 def _joined(left: Candidate, right: Candidate, genome: Genome) -> Candidate:
-    better = max(left, right, key=lambda own: (bool(own.allele.family), own.rank))
+    better = max(left, right, key=lambda half: (bool(half.allele.family), half.rank))
     allele = with_junctions(better.allele, left.allele.left, right.allele.right, genome)
     carrier = 1 - (1 - left.call.forest_carrier) * (1 - right.call.forest_carrier)
     # Each half was judged with the other's flank taken for the reference allele, so only their presence holds.

@@ -34,12 +34,12 @@ def resolve_insertions(
     genome, origins = resolver.genome, evidence.axis.origin_of
 
     def resolve_stretch(rows: list[int]) -> list[Assembled]:
-        own = [insertions[row] for row in rows]
-        reach = evidence.summary.longest_insert + max(candidate.allele.uncertainty for candidate in own)
-        places = [origins[c.allele.contig] + edge for c in own for edge in (c.allele.start, c.allele.end)]
+        in_stretch = [insertions[row] for row in rows]
+        reach = evidence.summary.longest_insert + max(candidate.allele.uncertainty for candidate in in_stretch)
+        places = [origins[c.allele.contig] + edge for c in in_stretch for edge in (c.allele.start, c.allele.end)]
         links = evidence.links(min(places) - reach, max(places) + reach)
         resolved = []
-        for candidate in own:
+        for candidate in in_stretch:
             alleles = split_neighbours(candidate.allele, links, genome)
             if len(alleles) > 1:  # the forest judged the two together
                 candidate = replace(candidate, call=replace(candidate.call, forest_homozygous=0.5))
@@ -49,7 +49,7 @@ def resolve_insertions(
         return resolved
 
     progress, resolved = Progress("Resolving insertions", "insertions", len(insertions)), []
-    parts = list(stretches([own.allele for own in insertions], evidence))
+    parts = list(stretches([candidate.allele for candidate in insertions], evidence))
     for part in forked_map(resolve_stretch, parts, threads if len(parts) > 2 else 1):
         resolved += part
         progress.advance(len(part))
@@ -59,8 +59,10 @@ def resolve_insertions(
 
 def _with_ltrs_decided(resolved: list[Assembled], resolver: Resolver, threads: int) -> list[Assembled]:
     """Where a sample's new LTR elements are mostly solo, so are those whose reads cannot tell."""
-    informed = resolver.having_seen(own.allele for own, _ in resolved if own.call.filter == Filter.PASS)
-    undecided = [number for number, (own, _) in enumerate(resolved) if own.allele.ltr == Ltr.undecided]
+    informed = resolver.having_seen(
+        candidate.allele for candidate, _ in resolved if candidate.call.filter == Filter.PASS
+    )
+    undecided = [number for number, (candidate, _) in enumerate(resolved) if candidate.allele.ltr == Ltr.undecided]
     if informed is resolver or not undecided:
         return resolved
 

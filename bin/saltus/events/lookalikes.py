@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from saltus.dna import NO_KMER, kmers
+from saltus.dna import NO_KMER, kmer_codes
 from saltus.events.verdicts import Candidate
 from saltus.evidence.genome import Genome
 from saltus.table import Array
@@ -16,8 +16,8 @@ BREAKPOINT_SPANS = range(-1000, 30)
 NEAR_BREAKPOINT = 500  # what the pieces show of the partner can stop so far short of it
 LONGEST_INVERSION = 1_000_000  # that is recognized by one breakpoint alone
 ABUTTING = 20  # bases between a tandem duplication and what it copies
-REPEATED_WORD = 10  # units that differ by a tenth still share such words, and unrelated DNA hardly any
-TANDEM_SHARE = 0.85  # of a sequence's bases that lie in repeated words
+REPEATED_KMER = 10  # units that differ by a tenth still share such k-mers, and unrelated DNA hardly any
+TANDEM_SHARE = 0.85  # of a sequence's bases that lie in repeated k-mers
 SITE_FLANK = 20
 SHORTEST_ARRAY = 14  # bases that the site must have of the repeat
 
@@ -38,13 +38,17 @@ def without_rearrangements(free: list[Candidate]) -> list[Candidate]:
             return True
         # The ends of a copy from a tandem array meet in the source too. But only a breakpoint is pointed back at.
         partners = (
-            own for own in by_contig[source.contig] if own is not allele and _is_near(own, source, NEAR_BREAKPOINT)
+            other
+            for other in by_contig[source.contig]
+            if other is not allele and _is_near(other, source, NEAR_BREAKPOINT)
         )
-        return any(own.source and _is_near(allele, own.source, NEAR_BREAKPOINT) for own in partners)
+        return any(partner.source and _is_near(allele, partner.source, NEAR_BREAKPOINT) for partner in partners)
 
     return [
-        own.filtered(Filter.REARRANGEMENT) if own.call.filter == Filter.PASS and is_rearranged(own) else own
-        for own in free
+        candidate.filtered(Filter.REARRANGEMENT)
+        if candidate.call.filter == Filter.PASS and is_rearranged(candidate)
+        else candidate
+        for candidate in free
     ]
 
 
@@ -58,21 +62,21 @@ def lengthens_tandem_repeat(allele: Allele, genome: Genome) -> bool:
         [allele.sequence.encode()] if allele.sequence else [end for end in (allele.left_end, allele.right_end) if end]
     )
     # A lone end of A or T may be an element's tail, with the rest out of sight.
-    if not allele.sequence and any(max(own.count(b"A"), own.count(b"T")) > TANDEM_SHARE * len(own) for own in known):
+    if not allele.sequence and any(max(end.count(b"A"), end.count(b"T")) > TANDEM_SHARE * len(end) for end in known):
         return False
     # Each end is judged alone, since an element's two LTRs repeat each other without being an array.
-    units = [_repeated_words(own) for own in known]
-    if any(_bases_in(own, words) < TANDEM_SHARE * len(own) for own, words in zip(known, units, strict=True)):
+    units = [_repeated_kmers(end) for end in known]
+    if any(_bases_in(end, kmers) < TANDEM_SHARE * len(end) for end, kmers in zip(known, units, strict=True)):
         return False
     site = genome.bases(allele.contig, allele.start - SITE_FLANK, allele.end + SITE_FLANK)
-    return any(_bases_in(site, words) >= SHORTEST_ARRAY for words in units)
+    return any(_bases_in(site, kmers) >= SHORTEST_ARRAY for kmers in units)
 
 
-def _repeated_words(sequence: bytes) -> Array:
-    words, counts = np.unique(kmers(sequence, REPEATED_WORD), return_counts=True)
-    return words[(counts > 1) & (words != NO_KMER)]
+def _repeated_kmers(sequence: bytes) -> Array:
+    kmers, counts = np.unique(kmer_codes(sequence, REPEATED_KMER), return_counts=True)
+    return kmers[(counts > 1) & (kmers != NO_KMER)]
 
 
-def _bases_in(sequence: bytes, words: Array) -> int:
-    starts = np.isin(kmers(sequence, REPEATED_WORD), words)
-    return int(np.count_nonzero(np.convolve(starts, np.ones(REPEATED_WORD, int))))
+def _bases_in(sequence: bytes, kmers: Array) -> int:
+    starts = np.isin(kmer_codes(sequence, REPEATED_KMER), kmers)
+    return int(np.count_nonzero(np.convolve(starts, np.ones(REPEATED_KMER, int))))

@@ -34,9 +34,9 @@ def check_lanes(lanes: list[Path], reference: Path, sample: str | None) -> Lanes
         if list(_check_alignments(lane, reference)) != list(contigs):
             raise InputError(f"{lane} and {lanes[0]} list different contigs. Align both to one reference.")
     for lane in lanes:
-        own = _read_groups(lane, reference)
-        groups |= {group["ID"]: group for group in own if group["ID"] not in groups}
-        if len(names := sample_names(own)) > 1:
+        in_lane = _read_groups(lane, reference)
+        groups |= {group["ID"]: group for group in in_lane if group["ID"] not in groups}
+        if len(names := sample_names(in_lane)) > 1:
             mixed_files[str(lane)] = names
     names = sample_names(groups.values())
     if not sample and len(names) > 1:

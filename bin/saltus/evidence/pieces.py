@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saltus.dna import COMPLEMENT, WORD, pack, reverse_complement
+from saltus.dna import COMPLEMENT, KMER, pack, reverse_complement
 from saltus.evidence.artefacts import is_dark
 from saltus.evidence.store import Evidence
 from saltus.evidence.tables import LEFT, Anchors, Links
@@ -53,7 +53,7 @@ def _read_bases(evidence: Evidence, anchors: Anchors) -> _Bases:
     """Of pieces that are all in one batch."""
     records, from_left = evidence.records(int(anchors.batch[0])), anchors.side == LEFT
     last = (anchors.piece_length - 1).astype(np.int64)[:, None]
-    steps = np.minimum(np.arange(WORD), last)
+    steps = np.minimum(np.arange(KMER), last)
     starts_at_junction = (from_left != anchors.flip)[:, None]
     head_offsets = anchors.piece_start[:, None] + np.where(starts_at_junction, steps, last - steps)
     head = records.bases_at(anchors.row[:, None], head_offsets)

@@ -6,7 +6,7 @@ from saltus.calling.copies import Copies
 from saltus.calling.hits import FoundBy, Hits
 from saltus.calling.sites import InsertionSites
 from saltus.calling.support import JunctionLinks
-from saltus.dna import WORD
+from saltus.dna import KMER
 from saltus.evidence.tables import LEFT, SHORTEST_CLIP
 from saltus.features.flanks import SURE_MAPQ
 from saltus.features.tables import Measures
@@ -58,7 +58,7 @@ class Side:
         links, by_site, is_clip = self.links, self.by_site, self.links.is_clip
         clips_by_site, heads = Groups(links.site[is_clip], by_site.size), links.head[is_clip]
         # The first eight clipped bases are the same in every read of a true junction.
-        _, agreeing = clips_by_site.vote(heads >> WORD)
+        _, agreeing = clips_by_site.vote(heads >> KMER)
         _, identical = clips_by_site.vote(heads)
         is_terminal = links.of_family & (np.abs(self.hits.end_distance - self.hits.gap) <= AT_TERMINUS)
         is_foreign = ~links.of_family & (links.piece_length >= LONG_CLIP) & (links.tail == 0)
@@ -133,5 +133,5 @@ class Side:
 
 
 def _commonest_base_count(heads: Array) -> Array:
-    bases = heads[:, None] >> np.arange(0, 2 * WORD, 2, dtype=np.uint32) & 3
+    bases = heads[:, None] >> np.arange(0, 2 * KMER, 2, dtype=np.uint32) & 3
     return np.max([(bases == base).sum(axis=1) for base in range(4)], axis=0)

@@ -149,7 +149,7 @@ def _spelling(families: Sequence[str]) -> Callable[[str], str | None]:
 
     @cache
     def in_library(name: str) -> str | None:
-        forms = (form for own in (name, stem_of(name)) for form in (own, loosely(own)))
+        forms = (form for spelling in (name, stem_of(name)) for form in (spelling, loosely(spelling)))
         return next((spelling[form] for form in forms if form in spelling), None) if spelling else None
 
     return in_library

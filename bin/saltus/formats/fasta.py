@@ -72,6 +72,6 @@ def read_start(path: Path, length: int) -> bytes:
 def missing_contig(name: str, contigs: Collection[str]) -> str:
     """The end of a sentence about a contig that the reference does not have."""
     bare = name.lower().removeprefix("chr")
-    if twin := next((own for own in contigs if own.lower().removeprefix("chr") == bare), None):
+    if twin := next((contig for contig in contigs if contig.lower().removeprefix("chr") == bare), None):
         return f"which the reference calls {twin}: the two differ in the prefix chr."
     return f"which the reference lacks (its first is {next(iter(contigs))})."

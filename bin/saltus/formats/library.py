@@ -72,7 +72,9 @@ def read_tes(path: Path) -> list[Entry]:
     if sum(len(record.sequence) for record in contigs) > sum(len(record.sequence) for record in records) / 2:
         raise _is_a_genome(path, contigs[0])
     names = family_names(records)
-    return _join_parts([Entry(name, own.sequence, own.label) for name, own in zip(names, records, strict=True)])
+    return _join_parts(
+        [Entry(name, record.sequence, record.label) for name, record in zip(names, records, strict=True)]
+    )
 
 
 def _is_a_genome(path: Path, record: Record) -> InputError:

@@ -21,10 +21,10 @@ def family_names(records: list[Record]) -> list[str]:
     for rows, groups in _unrelated_namesakes(records, names):
         shared = names[rows[0]]
         unused = (name for number in count(2) if (name := f"{shared}_{number}") not in taken)
-        own = [shared, *(next(unused) for _ in range(max(groups)))]
-        taken.update(own)
+        group_names = [shared, *(next(unused) for _ in range(max(groups)))]
+        taken.update(group_names)
         for row, group in zip(rows, groups, strict=True):
-            names[row] = own[group]
+            names[row] = group_names[group]
     changed = [(record.name, name) for record, name in zip(records, names, strict=True) if name != record.name]
     if changed:
         log.info(

@@ -71,8 +71,8 @@ def _is_identifier(column: pl.Series, table: pl.DataFrame) -> bool:
     patterns = values.str.replace_all(r"\d+", "0").n_unique()
     if patterns <= len(values) / 2 or values.str.contains(r"\d{5}").all():
         return True
-    own = pl.lit(column)
-    holds = ((own.str.contains(pl.lit(other), literal=True) & (own != other)).sum() for other in table)
+    names = pl.lit(column)
+    holds = ((names.str.contains(pl.lit(other), literal=True) & (names != other)).sum() for other in table)
     return bool(values.str.contains(r"\d").all()) and any(pl.select(held).item() == len(values) for held in holds)
 
 

@@ -58,7 +58,7 @@ def _allele(contig: str, position: int, base: str, alt: str, info: dict[str, str
     if not (is_absence or spelled or alt.startswith("<INS")):
         return None
     ours = "METHODS" in info
-    own = info if ours else {}  # other callers give some of the same keys other meanings
+    described = info if ours else {}  # other callers give some of the same keys other meanings
     family, first, last, strand = [*info.get("MEINFO", "").split(","), "", "", ""][:4]
     duplicated = info["TSD"].upper() if re.fullmatch("[ACGTNacgtn]+", info.get("TSD", "")) else ""
     before, after = (abs(int(offset)) for offset in [*info.get("CIPOS", "0").split(","), "0"][:2])
@@ -69,16 +69,18 @@ def _allele(contig: str, position: int, base: str, alt: str, info: dict[str, str
         length = end - position
     else:
         tsd = max(after - before, len(duplicated)) if ours else len(duplicated)
-        end = position + (tsd or int(own.get("TARGET_DEL", 0)))
+        end = position + (tsd or int(described.get("TARGET_DEL", 0)))
         length = length if length > 1 else UNKNOWN_LENGTH
-    shortest, longest = (length + int(offset) for offset in own["CILEN"].split(",")) if "CILEN" in own else (0, 0)
+    shortest, longest = (
+        (length + int(offset) for offset in described["CILEN"].split(",")) if "CILEN" in described else (0, 0)
+    )
     return Allele(
         contig,
         position,
         end,
         is_absence,
         tsd,
-        homology=int(own.get("HOMLEN", 0)),
+        homology=int(described.get("HOMLEN", 0)),
         left_exact=not uncertainty,
         right_exact=not uncertainty,
         uncertainty=uncertainty,
@@ -94,9 +96,9 @@ def _allele(contig: str, position: int, base: str, alt: str, info: dict[str, str
         strand=parse_strand(strand),
         te_start=int(first) - 1 if first.isdigit() else 0,
         te_end=int(last) if last.isdigit() else 0,
-        parts=parse_parts(own.get("MEPARTS", "")),
-        structure=parse_structure(own.get("STRUCTURE", "")),
-        ltr=Ltr(own.get("LTR", "")),
-        source=parse_interval(own.get("SOURCE", "")),
-        transduction=parse_interval(own.get("TRANSDUCTION", "")),
+        parts=parse_parts(described.get("MEPARTS", "")),
+        structure=parse_structure(described.get("STRUCTURE", "")),
+        ltr=Ltr(described.get("LTR", "")),
+        source=parse_interval(described.get("SOURCE", "")),
+        transduction=parse_interval(described.get("TRANSDUCTION", "")),
     )

@@ -130,5 +130,7 @@ def fraction_interval(fraction: float, fragments: int, advantage: float) -> tupl
     total /= 1 + total * share * (1 - share) * SITE_SD**2  # so many fragments would have this variance by chance alone
     middle = (share + Z**2 / (2 * total)) / (1 + Z**2 / total)
     spread = Z * (share * (1 - share) / total + Z**2 / (4 * total**2)) ** 0.5 / (1 + Z**2 / total)
-    low, high = (own / (own + advantage * (1 - own)) for own in (max(middle - spread, 0), min(middle + spread, 1)))
+    low, high = (
+        bound / (bound + advantage * (1 - bound)) for bound in (max(middle - spread, 0), min(middle + spread, 1))
+    )
     return min(low, fraction), max(high, fraction)

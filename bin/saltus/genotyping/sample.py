@@ -43,19 +43,21 @@ def weigh_alleles(
     summary, origins = evidence.summary, evidence.axis.origin_of
 
     def weigh_stretch(rows: list[int]) -> list[tuple[int, Weighed]]:
-        own = [alleles[row] for row in rows]
-        origin = [origins[allele.contig] for allele in own]
-        reach = summary.longest_insert + max(allele.uncertainty for allele in own)
-        start = np.array([allele.start for allele in own]) + origin
-        end = np.array([allele.end + allele.homology for allele in own]) + origin
+        in_stretch = [alleles[row] for row in rows]
+        origin = [origins[allele.contig] for allele in in_stretch]
+        reach = summary.longest_insert + max(allele.uncertainty for allele in in_stretch)
+        start = np.array([allele.start for allele in in_stretch]) + origin
+        end = np.array([allele.end + allele.homology for allele in in_stretch]) + origin
         links = evidence.links(start[0] - reach, end.max() + reach)
         fragments = pair_reads(_reads_near(evidence, start - reach, end + reach), summary)
-        sides = [junctions(allele, templates.get(allele.family, []), genome, summary.longest_insert) for allele in own]
+        sides = [
+            junctions(allele, templates.get(allele.family, []), genome, summary.longest_insert) for allele in in_stretch
+        ]
 
-        found = [find_support(*site, links, summary) for site in zip(own, sides, origin, strict=True)]
+        found = [find_support(*site, links, summary) for site in zip(in_stretch, sides, origin, strict=True)]
         results = []
         for site, neighbours in enumerate(_called_neighbours([calls[row] for row in rows], start)):
-            allele, support = own[site], found[site]
+            allele, support = in_stretch[site], found[site]
             for neighbour in neighbours:
                 shared = np.isin(support.links.fragment, found[neighbour].links.fragment)
                 support = support._replace(links=support.links[~shared])
@@ -78,7 +80,9 @@ def weigh_alleles(
 def stretches(alleles: list[Allele], evidence: Evidence) -> Iterator[list[int]]:
     """The alleles' numbers in the order of the axis, a few batches of reads at a time. Rivals stay together."""
     origins = evidence.axis.origin_of
-    placed = sorted((origins[own.contig] + own.start, row) for row, own in enumerate(alleles) if own.contig in origins)
+    placed = sorted(
+        (origins[allele.contig] + allele.start, row) for row, allele in enumerate(alleles) if allele.contig in origins
+    )
     width = READS_PER_STRETCH * evidence.summary.read_length / max(evidence.summary.depth, 1)
     rows: list[int] = []
     first = last = 0

@@ -21,8 +21,8 @@ def sketch_reads(allele: Allele, origin: int, weights: Weights) -> bytes:
     rows = rows[np.lexsort((start, kind))]
     counts = np.bincount(kind).tolist()
     drawn = [
-        sum(counts[:own]) + rank * max(count, MOST_DRAWN) // MOST_DRAWN
-        for own, count in enumerate(counts)
+        sum(counts[:code]) + rank * max(count, MOST_DRAWN) // MOST_DRAWN
+        for code, count in enumerate(counts)
         for rank in range(min(count, MOST_DRAWN))
     ]
     return rows[drawn].clip(-30_000, 30_000).astype("<i2").tobytes()

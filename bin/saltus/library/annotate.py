@@ -10,10 +10,10 @@ import pysam
 from saltus.formats.annotation import Copy
 from saltus.formats.library import Entry
 from saltus.library.chains import Consensuses, chain_hits
+from saltus.library.kmers import KmerSieve
 from saltus.library.matcher import GenomeMatches, Matcher
 from saltus.library.nesting import join_pieces
 from saltus.library.pieces import find_pieces
-from saltus.library.words import WordSieve
 from saltus.parallel import ordered_map
 from saltus.progress import Progress
 from saltus.table import run_starts
@@ -63,9 +63,9 @@ def match_genome(
 ) -> GenomeMatches:
     """The matcher's hits all along `contigs`.
 
-    If only `close` copies are sought, only the tiles that share a long word with an entry are aligned.
+    If only `close` copies are sought, only the tiles that share a long k-mer with an entry are aligned.
     """
-    sieve = WordSieve(matcher.entries) if close else None
+    sieve = KmerSieve(matcher.entries) if close else None
 
     def match_tiles(tiles: list[tuple[int, int, str]]) -> GenomeMatches:
         if sieve:

@@ -41,10 +41,10 @@ def _vote(draft: bytes, members: list[bytes], mode: str) -> bytes:
                     row[column : column + gap] = GAP
                     column += gap
     counts = (rows == np.arange(GAP + 1)[:, None, None]).sum(axis=1)
-    holders, own = counts[:UNKNOWN_BASE].sum(axis=0), CODES_WITH_N[np.frombuffer(draft, np.uint8)]
+    holders, drafted = counts[:UNKNOWN_BASE].sum(axis=0), CODES_WITH_N[np.frombuffer(draft, np.uint8)]
     # A tie goes to the draft's base.
-    best = (2 * counts[:UNKNOWN_BASE] + (own == np.arange(UNKNOWN_BASE)[:, None])).argmax(axis=0)
-    letters = _LETTERS[np.where(holders > 0, best, own)]
+    best = (2 * counts[:UNKNOWN_BASE] + (drafted == np.arange(UNKNOWN_BASE)[:, None])).argmax(axis=0)
+    letters = _LETTERS[np.where(holders > 0, best, drafted)]
     letters[(counts[GAP] > holders) | ((holders == 1) & (counts[GAP] > 0))] = 0
     text, depth = bytearray(letters.tobytes()), np.append(holders + counts[GAP], len(members))
     for column, texts in sorted(inserted.items(), reverse=True):

@@ -102,13 +102,13 @@ class LibraryFit:
         def has_no_row(contig: str, place: int) -> bool:
             return not any(copy.contig == contig and copy.start <= place < copy.end for copy in copies)
 
-        wrong = [own.copy for own in placed if own.place != Place.right]
+        wrong = [row.copy for row in placed if row.place != Place.right]
         beside = [any(has_no_row(copy.contig, place) for place in self._resemblance.near(copy)) for copy in wrong]
         return sum(beside) >= len(wrong) / 2
 
     def _is_misplaced(self, placed: list[Placed], is_most: bool) -> bool:
         """Unless they are most of the rows, those that miss their family may only share a name with it."""
-        renamed = [own for own in placed if own.is_renamed]
+        renamed = [row for row in placed if row.is_renamed]
         if len(renamed) >= max(FEWEST_FOR_SHARES, len(placed) / 3) and _share_right(renamed) < LEAST_PLACED_IF_RENAMED:
             return True
         return _is_lopsided(placed) or (is_most and self._is_like_decoys(placed))
@@ -116,11 +116,11 @@ class LibraryFit:
     def _is_like_decoys(self, placed: list[Placed]) -> bool:
         if (share := _share_right(placed)) >= PLAINLY_PLACED:
             return False
-        by_chance = sum(self._place(_decoy(own.copy)) == Place.right for own in placed) / len(placed)
+        by_chance = sum(self._place(_decoy(row.copy)) == Place.right for row in placed) / len(placed)
         return share < PLACED_ENRICHMENT * by_chance + PLACED_EXCESS
 
     def _misfit(self, placed: list[Placed]) -> InputError:
-        wrong = [own.copy for own in placed if own.place != Place.right]
+        wrong = [row.copy for row in placed if row.place != Place.right]
         return InputError(
             f"{self._path} does not fit the reference: {len(wrong)} of {len(placed)} rows checked do not lie on a copy "
             f"of their family, from {wrong[0].contig}:{wrong[0].start} to {wrong[-1].contig}:{wrong[-1].end}. {REMEDY}"
@@ -129,14 +129,14 @@ class LibraryFit:
 
 def _share_right(placed: list[Placed]) -> float:
     """A consensus that lacks one end leaves rows off to the left and to the right alike, by their strands."""
-    by_name = Counter(own.place for own in placed if not own.is_renamed)
+    by_name = Counter(row.place for row in placed if not row.is_renamed)
     balanced = 2 * min(by_name[Place.off_left], by_name[Place.off_right])
-    return (sum(own.place == Place.right for own in placed) + balanced) / len(placed) if placed else 1
+    return (sum(row.place == Place.right for row in placed) + balanced) / len(placed) if placed else 1
 
 
 def _is_lopsided(placed: list[Placed]) -> bool:
     """Whether rows are shifted by less than their lengths, which puts the same end outside in all of them."""
-    counts = Counter(own.place for own in placed)
+    counts = Counter(row.place for row in placed)
     left, right = counts[Place.off_left], counts[Place.off_right]
     by_chance = 3 * math.sqrt(left + right)  # standard deviations
     return abs(left - right) > max(MOST_LOPSIDED * (left + right + counts[Place.right]), by_chance)
@@ -145,8 +145,8 @@ def _is_lopsided(placed: list[Placed]) -> bool:
 def _worst_run(placed: list[Placed]) -> list[Placed]:
     """The stretch in which misplaced rows most outnumber the others, if it is suspect."""
     worst, worst_score, start, score = slice(0), SUSPECT_RUN - 1, 0, 0
-    for number, own in enumerate(placed):
-        score += -1 if own.place == Place.right else 1
+    for number, row in enumerate(placed):
+        score += -1 if row.place == Place.right else 1
         if score <= 0:
             start, score = number + 1, 0
         elif score > worst_score:

@@ -62,8 +62,8 @@ class Identifier:
         for name, sample in samples.items():
             found = list(islice(matches, len(sample)))
             favourite = _favourite(found)
-            for row, own in zip(sample, found, strict=True):
-                named[row] = self._named(copies[row], own, favourite)
+            for row, by_family in zip(sample, found, strict=True):
+                named[row] = self._named(copies[row], by_family, favourite)
             family, votes = Counter(named[row].family for row in sample).most_common(1)[0]
             rest = sorted(set(rows_of[name]).difference(sample))
             # A name that the library lacks may cover many families, of which the library has only some.
@@ -75,8 +75,10 @@ class Identifier:
                 for row in rest:
                     strand = copies[row].strand
                     named[row] = copies[row]._replace(family=family, strand=OTHER_STRAND[strand] if flips else strand)
-        for (row, favourite), own in zip(unsettled, self._matches([copies[row] for row, _ in unsettled]), strict=True):
-            named[row] = self._named(copies[row], own, favourite)
+        for (row, favourite), by_family in zip(
+            unsettled, self._matches([copies[row] for row, _ in unsettled]), strict=True
+        ):
+            named[row] = self._named(copies[row], by_family, favourite)
         return named
 
     def _named(self, copy: Copy, matches: dict[str, Match], favourite: str | None) -> Copy:
@@ -116,8 +118,8 @@ class Identifier:
         return [self._genome.fetch(copy.contig, start, start + PROBE).upper() for start in starts]
 
     def _align_batch(self, probes: list[list[str]]) -> list[dict[str, Match]]:
-        owners = [number for number, own in enumerate(probes) for _ in own]
-        hits = self._matcher.match([probe for own in probes for probe in own])
+        owners = [number for number, of_copy in enumerate(probes) for _ in of_copy]
+        hits = self._matcher.match([probe for of_copy in probes for probe in of_copy])
         hits = hits.sorted_by(hits.score)[::-1]
         columns = (hits.query, hits.family, hits.query_start, hits.query_end, hits.score, hits.identity, hits.reverse)
         taken: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
@@ -128,7 +130,7 @@ class Identifier:
                 taken[query, family].append((start, end))
                 found[owners[query]][family].append((score, identity, end - start, reverse))
         return [
-            {self._matcher.families[family]: _total(own, sum(map(len, probed))) for family, own in by_family.items()}
+            {self._matcher.families[family]: _total(hits, sum(map(len, probed))) for family, hits in by_family.items()}
             for by_family, probed in zip(found, probes, strict=True)
         ]
 
@@ -136,14 +138,16 @@ class Identifier:
 def _total(hits: list[tuple[int, float, int, bool]], probed: int) -> Match:
     """`hits` have score, identity, length and whether they are reversed. The best is the first."""
     scores, identities, lengths, reverse = zip(*hits, strict=True)
-    identity = sum(own * length for own, length in zip(identities, lengths, strict=True)) / sum(lengths)
+    identity = sum(value * length for value, length in zip(identities, lengths, strict=True)) / sum(lengths)
     is_good = identity >= LEAST_IDENTITY and sum(lengths) >= LEAST_COVER * probed
     return Match(sum(scores), "-" if reverse[0] else "+", is_good)
 
 
 def _contenders(matches: dict[str, Match]) -> list[str]:
     """The families that match well and about as well as any, the best first."""
-    good = sorted((family for family, match in matches.items() if match.is_good), key=lambda own: -matches[own].score)
+    good = sorted(
+        (family for family, match in matches.items() if match.is_good), key=lambda family: -matches[family].score
+    )
     return [family for family in good if matches[family].score >= NEAR_BEST * matches[good[0]].score]
 
 

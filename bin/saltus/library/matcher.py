@@ -7,9 +7,9 @@ from pathlib import Path
 import minibwa
 import numpy as np
 
-from saltus.dna import WORD, tandem_mask
+from saltus.dna import KMER, tandem_mask
 from saltus.formats.fasta import write_fasta
-from saltus.library.words import WordIndex
+from saltus.library.kmers import KmerIndex
 from saltus.table import Array, OnContig, Table
 
 SHORTEST_MATCH = 30  # minibwa reports nothing shorter
@@ -54,7 +54,7 @@ class Matcher:
         fasta = workdir / "masked_library.fa"
         self.entries = entries = [masked(sequence) for _, sequence in library]
         write_fasta(fasta, ((str(entry), PADDING + sequence + PADDING) for entry, sequence in enumerate(entries)))
-        self._words = WordIndex(entries)
+        self._kmers = KmerIndex(entries)
         minibwa.Index.build(fasta, fasta)
         self._index = minibwa.Index.load(fasta)
         # Seeds a little longer than chance matches keep the time per query flat as libraries grow.
@@ -80,11 +80,11 @@ class Matcher:
         matches = np.minimum(matches, aligned)
         return self._hits(query, first, stop, entry, start + before, end - after, reverse, matches, aligned)
 
-    def match_words(self, bases: Array, offsets: Array) -> Matches:
-        """Hits of exact words, one a row, which start at `offsets` in their queries."""
-        found = self._words.find(bases)
-        at, size = offsets[found.query], np.full(len(found), WORD)
-        columns = (found.query, at, at + WORD, found.entry, found.start, found.start + WORD, found.reverse, size, size)
+    def match_kmers(self, bases: Array, offsets: Array) -> Matches:
+        """Hits of exact k-mers, one a row, which start at `offsets` in their queries."""
+        found = self._kmers.find(bases)
+        at, size = offsets[found.query], np.full(len(found), KMER)
+        columns = (found.query, at, at + KMER, found.entry, found.start, found.start + KMER, found.reverse, size, size)
         return self._hits(*np.array(columns, np.int32))
 
     def _hits(self, *columns: Array) -> Matches:

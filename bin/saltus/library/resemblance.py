@@ -48,8 +48,8 @@ class Resemblance:
         strands = self._strands[copy.family][:: -1 if copy.strand == "-" else 1]
         if any(_edits(probe, strand, int(CLOSE * size)) >= 0 for strand in strands):
             return Likeness.close
-        own, by_chance = (min(_edits(text, strand) for strand in strands) for text in (probe, probe[::-1]))
-        return Likeness.distant if own <= by_chance - BETTER_THAN_CHANCE * size else Likeness.none
+        forward, by_chance = (min(_edits(text, strand) for strand in strands) for text in (probe, probe[::-1]))
+        return Likeness.distant if forward <= by_chance - BETTER_THAN_CHANCE * size else Likeness.none
 
     def near(self, copy: Copy) -> Iterator[int]:
         """Places around a row that are close to pieces of its family's consensus."""

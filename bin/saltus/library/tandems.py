@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from saltus.dna import NO_KMER, kmers, reverse_complement
+from saltus.dna import NO_KMER, kmer_codes, reverse_complement
 
 LONGEST_SIMPLE_UNIT = 12
 LEAST_PERIODIC = 0.62  # of bases that are as one unit before; AT-rich DNA has 0.4 by chance
@@ -21,9 +21,9 @@ def is_tandem(sequence: bytes) -> bool:
     if any(np.count_nonzero(bases[unit:] == bases[:-unit]) >= LEAST_PERIODIC * (len(bases) - unit) for unit in units):
         return True
     size = math.ceil(math.log(len(bases), 4)) + 3  # too long to recur by chance
-    words = kmers(sequence, size)
-    _, which, counts = np.unique(words, return_inverse=True, return_counts=True)
-    recurs = (counts[which] >= 3) & (words != NO_KMER)
+    kmers = kmer_codes(sequence, size)
+    _, which, counts = np.unique(kmers, return_inverse=True, return_counts=True)
+    recurs = (counts[which] >= 3) & (kmers != NO_KMER)
     if np.count_nonzero(np.convolve(recurs, np.ones(size))) < LEAST_RECURRING * len(bases):
         return False
-    return bool(np.isin(words, kmers(reverse_complement(sequence), size)).mean() < LEAST_INVERTED)
+    return bool(np.isin(kmers, kmer_codes(reverse_complement(sequence), size)).mean() < LEAST_INVERTED)

@@ -98,4 +98,4 @@ def _labels(names: Counter[tuple[str, str]], labels: dict[str, str]) -> dict[str
     for (before, after), count in names.items():
         if _has_class(before, labels):
             votes[after][labels[before]] += count
-    return {family: own.most_common(1)[0][0] for family, own in votes.items()}
+    return {family: counts.most_common(1)[0][0] for family, counts in votes.items()}

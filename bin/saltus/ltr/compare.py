@@ -53,8 +53,8 @@ def balanced_subsets(sets: dict[str, list[Example]], seed: int) -> dict[str, lis
     subsets: dict[str, list] = defaultdict(list)
     for name, examples in sets.items():
         for path, size in sizes.items():
-            own = [example for example in examples if example.path == path]
-            subsets[name] += [own[row] for row in rng.permutation(len(own))[:size]]
+            of_class = [example for example in examples if example.path == path]
+            subsets[name] += [of_class[row] for row in rng.permutation(len(of_class))[:size]]
     return subsets
 
 

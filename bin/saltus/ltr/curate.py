@@ -86,8 +86,8 @@ def _families(elements: list[Screened], threads: int) -> list[Screened]:
         by_lineage[element["path"]].append(element)
     progress, families = Progress("Building families", "elements", len(elements)), []
 
-    def group(own: list[Screened]) -> list[list[Screened]]:
-        return [[own[row] for row in rows] for rows in find_families([element["sequence"] for element in own])]
+    def group(members: list[Screened]) -> list[list[Screened]]:
+        return [[members[row] for row in rows] for rows in find_families([element["sequence"] for element in members])]
 
     def build(members: list[Screened]) -> Screened:
         species = Counter(member["species"] for member in members).most_common(1)[0][0]
@@ -96,7 +96,9 @@ def _families(elements: list[Screened], threads: int) -> list[Screened]:
         return typical | {"sequence": sequence, "members": members}
 
     groups = [
-        found for own in ordered_map(group, (by_lineage[p] for p in sorted(by_lineage)), threads) for found in own
+        found
+        for grouped in ordered_map(group, (by_lineage[p] for p in sorted(by_lineage)), threads)
+        for found in grouped
     ]
     for family in ordered_map(build, groups, threads):
         families.append(family)
@@ -104,14 +106,14 @@ def _families(elements: list[Screened], threads: int) -> list[Screened]:
     return families
 
 
-def _word(text: str) -> str:
+def _kmer(text: str) -> str:
     return re.sub(r"[^A-Za-z0-9.]+", "_", text).strip("_") or "unknown"
 
 
 def _header(element: Screened, number: int) -> str:
     lineage = element["path"].rpartition("/")[2]
     fields = ["RLC" if element["path"].startswith(COPIA) else "RLG", SPELLINGS.get(lineage, lineage.upper())]
-    fields += [_word(element[key]) for key in ("plant_family", "species", "source")]
+    fields += [_kmer(element[key]) for key in ("plant_family", "species", "source")]
     return "-".join([*fields, f"{len(element['sequence'])}bp", str(number)])
 
 
@@ -119,7 +121,7 @@ def _in_parts(families: list[Screened]) -> Iterator[tuple[str, bytes]]:
     """Names are short, since RepeatMasker takes 50 characters. An element whose LTRs are not found stays whole."""
     for number, family in enumerate(families, 1):
         sequence, (*_, superfamily, lineage) = family["sequence"], family["path"].split("/")
-        name, label, given = f"{_word(lineage)}_{number}", f"#LTR/{superfamily}", family["ltr_length"]
+        name, label, given = f"{_kmer(lineage)}_{number}", f"#LTR/{superfamily}", family["ltr_length"]
         if ltrs := (given, len(sequence) - given) if given else find_ltrs(sequence):
             yield f"{name}_LTR{label}", sequence[: ltrs[0]]
             yield f"{name}_INT{label}", sequence[slice(*ltrs)]

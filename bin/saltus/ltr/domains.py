@@ -87,7 +87,9 @@ def find_domains(locators: list[Locator], sequences: Sequence[bytes]) -> list[li
         (owner, sign, offset), on = origins[peptide], hit.alignment
         start, end = offset + 3 * on.target_from - 3, offset + 3 * on.target_to
         pieces[owner].append(Domain(locator, sign, start, end, hit.score, on.hmm_from, on.hmm_to, aligned_residues(on)))
-    return [_best_cover(_chained(own, len(sequence))) for own, sequence in zip(pieces, sequences, strict=True)]
+    return [
+        _best_cover(_chained(its_pieces, len(sequence))) for its_pieces, sequence in zip(pieces, sequences, strict=True)
+    ]
 
 
 def _open_stretches(strand: Batch) -> list[tuple[int, int, int]]:

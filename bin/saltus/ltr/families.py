@@ -13,7 +13,7 @@ MOST_VOTERS = 25
 
 
 def find_families(sequences: list[bytes]) -> list[list[int]]:
-    """The sequences are on one strand. Only pairs that share words and are not yet of one family are aligned."""
+    """The sequences are on one strand. Only pairs that share k-mers and are not yet of one family are aligned."""
     order = sorted(range(len(sequences)), key=lambda row: (len(sequences[row]), sequences[row]))
     ranked = [sequences[row] for row in order]
     lengths, pairs = np.array([len(sequence) for sequence in ranked]), similar_pairs(ranked)

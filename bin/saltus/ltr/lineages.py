@@ -70,11 +70,11 @@ def _mixture(rows: Array, count: int) -> Array:
 
 def class_lags(tables: list[Tables], domain: Domain) -> Array:
     """For each class, the bits by which it trails the one that fits the domain best."""
-    own = tables[domain.locator]
-    if not len(own.classes):
+    of_locator = tables[domain.locator]
+    if not len(of_locator.classes):
         return np.zeros(len(CLASSES))
     best = np.full(len(CLASSES), -np.inf)
-    np.maximum.at(best, own.classes, own.score(domain.residues))
+    np.maximum.at(best, of_locator.classes, of_locator.score(domain.residues))
     return np.minimum(best.max() - best, WORST_LAG)
 
 

@@ -13,8 +13,8 @@ lazy from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from saltus.assets import asset
 from saltus.classify.batch import STOP
+from saltus.classify.kmers import KmerTable
 from saltus.classify.profiles import BACKGROUND
-from saltus.classify.words import WordTable
 from saltus.errors import InputError, reading
 from saltus.formats.model import read_model, write_model
 from saltus.formats.text import read_lines
@@ -29,7 +29,7 @@ ARRAYS = "profiles.npz"
 class LineageModel:
     locators: list[Locator]
     tables: list[Tables]  # for each locator
-    class_two_words: WordTable
+    class_two_kmers: KmerTable
     card: dict[str, Any]  # with each lineage's `lengths` and other `names`
 
     def is_core(self, domain: Domain) -> bool:
@@ -42,7 +42,7 @@ class LineageModel:
         text = io.BytesIO()
         for locator in self.locators:
             locator.profile.write(text)
-        arrays = {"locators": np.frombuffer(text.getvalue(), np.uint8), "class_two_words": self.class_two_words.pack()}
+        arrays = {"locators": np.frombuffer(text.getvalue(), np.uint8), "class_two_words": self.class_two_kmers.pack()}
         for number, tables in enumerate(self.tables):
             arrays |= {
                 f"classes/{number}": tables.classes,
@@ -56,9 +56,11 @@ def load_lineage_model(
 ) -> LineageModel:
     card, arrays = read_model(folder or asset("models/lineages"), ARRAYS)
     with plan7.HMMFile(io.BytesIO(arrays["locators"].tobytes())) as profiles:
-        locators = [Locator(names[0], names[1], own) for names, own in zip(card["locators"], profiles, strict=True)]
+        locators = [
+            Locator(names[0], names[1], profile) for names, profile in zip(card["locators"], profiles, strict=True)
+        ]
     tables = [Tables(arrays[f"classes/{n}"], arrays[f"scores/{n}"] / np.float32(16)) for n in range(len(locators))]
-    model = LineageModel(locators, tables, WordTable.unpack(arrays["class_two_words"]), card)
+    model = LineageModel(locators, tables, KmerTable.unpack(arrays["class_two_words"]), card)
     return _with_profiles(model, user_file, labels) if user_file else model
 
 
@@ -79,20 +81,22 @@ def _with_profiles(model: LineageModel, path: Path, labels: Path | None) -> Line
     members: list[list[tuple[str, Any]]] = [[] for _ in model.locators]
     for number, (locator, alignment) in place_peptides(model.locators, peptides).items():
         name = names[number] + " " + described.get(names[number].partition("__")[2], "")
-        named = [model.card["names"].get(word) for word in re.split(r"[^a-z0-9]+", name.lower())]
+        named = [model.card["names"].get(kmer) for kmer in re.split(r"[^a-z0-9]+", name.lower())]
         superfamily = model.locators[locator].path
         lineage = next((found for found in reversed(named) if found and found.startswith(superfamily)), superfamily)
         members[locator].append((lineage, _projected(profiles[number], alignment) if profiles else alignment))
-    if not any(lineage in LINEAGES for own in members for lineage, _ in own):
+    if not any(lineage in LINEAGES for member in members for lineage, _ in member):
         raise InputError(
             f"{path} has no GAG, AP, RT, RH or INT whose name says a plant lineage. "
             "Give a REXdb or GyDB file, and with REXdb's FASTA its classification table too."
         )
     tables = [
-        join_tables([Tables(np.array([CLASSES.index(name)]), scores[None]) for name, scores in own], locator.profile.M)
+        join_tables(
+            [Tables(np.array([CLASSES.index(name)]), scores[None]) for name, scores in of_locator], locator.profile.M
+        )
         if profiles
-        else learn_tables(((name, aligned_residues(alignment)) for name, alignment in own), locator.profile.M)
-        for locator, own in zip(model.locators, members, strict=True)
+        else learn_tables(((name, aligned_residues(alignment)) for name, alignment in of_locator), locator.profile.M)
+        for locator, of_locator in zip(model.locators, members, strict=True)
     ]
     return replace(model, tables=tables)
 

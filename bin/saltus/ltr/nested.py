@@ -5,32 +5,32 @@ from collections.abc import Sequence
 import numpy as np
 
 from saltus.classify.batch import Batch
-from saltus.classify.words import WordTable, dna_words
+from saltus.classify.kmers import KmerTable, dna_kmers
 from saltus.dna import reverse_complement
 from saltus.table import between, run_starts
 
-WORD_RATE = 4  # one word in this many is kept
-WINDOW, LEAST_WORDS = 200, 9
-ARM, SPANS = 12, (60, 6000)  # the word that seeds an inverted repeat, and the lengths of element that it may enclose
+KMER_RATE = 4  # one k-mer in this many is kept
+WINDOW, LEAST_KMERS = 200, 9
+ARM, SPANS = 12, (60, 6000)  # the k-mer that seeds an inverted repeat, and the lengths of element that it may enclose
 LONG_ARM = 28
 Span = tuple[int, int]
 
 
-def sampled_words(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    places, keys = dna_words(batch)
-    kept = (keys >> 12) % WORD_RATE == 0
+def sampled_kmers(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    places, keys = dna_kmers(batch)
+    kept = (keys >> 12) % KMER_RATE == 0
     return places[kept], keys[kept]
 
 
-def known_stretches(sequences: Sequence[bytes], known: WordTable) -> dict[int, Span]:
-    """For each sequence that has one, a stretch that is dense in words of class II elements."""
+def known_stretches(sequences: Sequence[bytes], known: KmerTable) -> dict[int, Span]:
+    """For each sequence that has one, a stretch that is dense in k-mers of class II elements."""
     batch = Batch(sequences)
-    places, keys = sampled_words(batch)
+    places, keys = sampled_kmers(batch)
     rows = known.find(keys)[0]
-    # A word counts once, or a microsatellite would be dense in it.
+    # A k-mer counts once, or a microsatellite would be dense in it.
     firsts = np.unique(batch.owner[places[rows]].astype(np.int64) << 32 | keys[rows], return_index=True)[1]
     places = np.sort(places[rows][firsts])
-    first, last = places[: 1 - LEAST_WORDS], places[LEAST_WORDS - 1 :]
+    first, last = places[: 1 - LEAST_KMERS], places[LEAST_KMERS - 1 :]
     dense = (last - first <= WINDOW) & (batch.owner[first] == batch.owner[last])
     first, last, owner = first[dense], last[dense], batch.owner[first[dense]]
     spans = np.stack([first, last + 22], axis=1) - batch.starts[owner, None]
@@ -40,10 +40,10 @@ def known_stretches(sequences: Sequence[bytes], known: WordTable) -> dict[int, S
 def inverted_repeats(sequences: Sequence[bytes]) -> dict[int, Span]:
     """For each sequence that has one, a stretch between inverted repeats that are long, or flanked by a duplication."""
     batch = Batch(sequences)
-    places, words, turned = batch.words(range(ARM))
-    keys = (batch.owner[places].astype(np.int64) << 24 | words) << 18 | (places - batch.starts[batch.owner[places]])
+    places, kmers, turned = batch.kmers(range(ARM))
+    keys = (batch.owner[places].astype(np.int64) << 24 | kmers) << 18 | (places - batch.starts[batch.owner[places]])
     opening, closing = np.sort(keys[~turned]), np.sort(keys[turned])
-    # Words that recur on one strand are tandem repeats or the LTRs.
+    # K-mers that recur on one strand are tandem repeats or the LTRs.
     opening, closing = (k[run_starts(k >> 18) & run_starts(k[::-1] >> 18)[::-1]] for k in (opening, closing))
     one, other = between(closing >> 18, opening >> 18, opening >> 18)
     start, end = np.sort([opening[one] & (2**18 - 1), closing[other] & (2**18 - 1)], axis=0)

@@ -52,11 +52,11 @@ class WithLineages(Classifier):
 
     def _shares(self, superfamily: str, sequences: list[bytes]) -> Array:
         locators = self.lineages.locators
-        own = [
+        numbers = [
             n for n, locator in enumerate(locators) if locator.path == superfamily and locator.domain in CORE_DOMAINS
         ]
-        found = find_domains([locators[number] for number in own], sequences)
-        renumbered = [[domain._replace(locator=own[domain.locator]) for domain in domains] for domains in found]
+        found = find_domains([locators[number] for number in numbers], sequences)
+        renumbered = [[domain._replace(locator=numbers[domain.locator]) for domain in domains] for domains in found]
         return np.array([class_probabilities(self.lineages.lags(domains)) for domains in renumbered])
 
 

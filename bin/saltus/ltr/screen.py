@@ -40,7 +40,7 @@ def _screen_part(candidates: list[Entry], model: LineageModel, class_two: Matche
     sequences = [c.sequence if len(c.sequence) <= LONGEST else b"N" for c in candidates]
     searches = {
         "inverted repeats": inverted_repeats(sequences),
-        "words of known elements": known_stretches(sequences, model.class_two_words),
+        "k-mers of known elements": known_stretches(sequences, model.class_two_kmers),
         "a match to the class II library": _library_matches(sequences, class_two),
     }
     nested = {row: (what, *span) for what, found in searches.items() for row, span in found.items()}
@@ -68,9 +68,9 @@ def _judge(
     core, lags = [domain for domain in domains if model.is_core(domain)], model.lags(domains)
     best = int(class_probabilities(lags, is_plant=True).argmax())
     path = CLASSES[best] if core else ""
-    own = {domain.start: CLASSES[lag.argmin()] for domain, lag in zip(core, lags, strict=True)}
+    class_of = {domain.start: CLASSES[lag.argmin()] for domain, lag in zip(core, lags, strict=True)}
     described = [
-        {"name": (found := model.locators[d.locator]).domain, "path": own.get(d.start, found.path)}
+        {"name": (found := model.locators[d.locator]).domain, "path": class_of.get(d.start, found.path)}
         | {"start": d.start, "end": d.end, "strand": d.strand, "bits": round(d.bits, 1), "pieces": d.pieces}
         for d in domains
     ]
@@ -98,8 +98,8 @@ def _contradictions(core: list[Domain], lags: list[Array], best: int, model: Lin
     found = {}
     for domain, lag in zip(core, lags, strict=True):
         locator, closest = model.locators[domain.locator], lag[: len(LINEAGES)].argmin()
-        own = LINEAGES[closest]
-        detail = f"{locator.domain} of {own.rpartition('/')[2]} in {CLASSES[best].rpartition('/')[2]}"
+        lineage = LINEAGES[closest]
+        detail = f"{locator.domain} of {lineage.rpartition('/')[2]} in {CLASSES[best].rpartition('/')[2]}"
         if locator.path != cut(CLASSES[best], SUPERFAMILY):
             found["mixed_superfamilies"] = detail
         elif lag[best] - lag[closest] >= CONTRADICTION:

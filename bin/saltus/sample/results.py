@@ -36,10 +36,10 @@ def write_results(
     threads: int,
 ) -> None:
     sample, contigs = evidence.summary.sample, evidence.summary.contigs
-    calls = with_ids([own.call for own in resolved])
+    calls = with_ids([record.call for record in resolved])
     genome, templates = Genome(reference.genome, evidence.axis), library_templates(reference.library, [])
     weighed = weigh_alleles(calls, evidence, genome, templates, threads)
-    likelihoods = Likelihoods.of([own.likelihood for own in weighed])
+    likelihoods = Likelihoods.of([result.likelihood for result in weighed])
     verdicts = Verdicts.of(calls)[:, None]
     ploidy_of = dict(zip(contigs, ploidy.of(contigs), strict=True))
     copies = np.array([ploidy_of[call.allele.contig] for call in calls], np.int8)[:, None]
@@ -75,12 +75,12 @@ def _reference_rows(copies: list[Copy], absences: list[tuple[Allele, float]]) ->
     lost: dict[Copy, float] = defaultdict(float)
     rows = []
     for allele, frequency in absences:
-        own = by_contig[allele.contig]
+        on_contig = by_contig[allele.contig]
         # A copy that starts further back than this keeps most of itself.
         first, stop = (
-            bisect_left(own, at, key=lambda copy: copy.start) for at in (allele.start - allele.length, allele.end)
+            bisect_left(on_contig, at, key=lambda copy: copy.start) for at in (allele.start - allele.length, allele.end)
         )
-        for copy in own[first:stop]:
+        for copy in on_contig[first:stop]:
             if min(copy.end, allele.end) - max(copy.start, allele.start) > LEAST_LOST * (copy.end - copy.start):
                 lost[copy] += frequency
         if allele.ltr == Ltr.solo:

@@ -104,7 +104,7 @@ def simulate(
         ]
         pooled = []
         for name, genotypes in _genotypes(rng, len(events), design.samples).items():
-            carried, own = np.flatnonzero(genotypes), new_folder(folder / name)
+            carried, sample_folder = np.flatnonzero(genotypes), new_folder(folder / name)
             mosaic = np.array([e.kind in TE_INSERTIONS for e in events], bool) & (
                 rng.random(len(events)) < design.mosaic
             )
@@ -115,8 +115,8 @@ def simulate(
                 molecules.append((unassembled(rng, transposer, round(design.unassembled * len(genome))), 1.0))
             if design.stray_hosts:
                 molecules += [(stray, STRAY_SHARE) for stray in strays(rng, reference, design.stray_hosts)]
-            write_truth(own / "truth.tsv", (truth[n]._replace(genotype=int(genotypes[n])) for n in carried))
-            _write_reads(own, rng, molecules, design.sequencing)
+            write_truth(sample_folder / "truth.tsv", (truth[n]._replace(genotype=int(genotypes[n])) for n in carried))
+            _write_reads(sample_folder, rng, molecules, design.sequencing)
             pooled += [(sequence, share / design.samples) for sequence, share in molecules if design.pool_depth]
         if design.pool_depth:
             _write_reads(new_folder(folder / "pool"), rng, pooled, replace(design.sequencing, depth=design.pool_depth))
@@ -161,14 +161,14 @@ def _molecules(
     carriers = rng.integers(2, size=len(events))
     molecules = []
     for haplotype in range(2):
-        own = [spacer._replace(sequence=_vary(rng, spacer.sequence, diversity / 2)) for spacer in spacers]
+        varied = [spacer._replace(sequence=_vary(rng, spacer.sequence, diversity / 2)) for spacer in spacers]
         carried = [n for n in range(len(events)) if genotypes[n] == 2 or carriers[n] == haplotype]
         cells = rng.uniform(0.2, 0.6)
         for edits, share in (
             ([events[n].edit for n in carried], cells / 2),
             ([events[n].edit for n in carried if not mosaic[n]], (1 - cells) / 2),
         ):
-            molecules.append((apply_edits(reference, own + edits)[0], share))
+            molecules.append((apply_edits(reference, varied + edits)[0], share))
     return molecules
 
 

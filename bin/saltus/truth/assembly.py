@@ -117,8 +117,8 @@ def _align(index: minibwa.Index, window: tuple[bytes, int]) -> tuple[list[Stretc
         on_contig = np.cumsum([hit.start, *sizes * (operations != "I")])
         start, end = np.interp([low, low + WINDOW], on_text, on_contig).astype(int).tolist()
         stretches.append((contig, start, end))
-        own = (on_text[:-1] >= low) & (on_text[:-1] < low + WINDOW)
-        for at in np.flatnonzero(own & np.isin(operations, ["I", "D"]) & (sizes >= SHORTEST_VARIANT)):
+        in_window = (on_text[:-1] >= low) & (on_text[:-1] < low + WINDOW)
+        for at in np.flatnonzero(in_window & np.isin(operations, ["I", "D"]) & (sizes >= SHORTEST_VARIANT)):
             variants.append(((contig, int(on_contig[at]), int(on_contig[at + 1])), text[on_text[at] : on_text[at + 1]]))
         # An alignment that stops inside its window stops at a rearrangement.
         for edge, place in ((on_text[0], hit.start), (on_text[-1], hit.end)):
@@ -131,8 +131,8 @@ def _not_once(stretches: list[Stretch], contigs: dict[str, int]) -> list[Truth]:
     for contig, start, end in stretches:
         steps[contig] += [(start, 1), (min(end, contigs[contig]), -1)]
     unknown = []
-    for contig, own in steps.items():
-        places, changes = np.array(sorted(own)).T
+    for contig, of_contig in steps.items():
+        places, changes = np.array(sorted(of_contig)).T
         for at in np.flatnonzero((np.cumsum(changes)[:-1] != 1) & (np.diff(places) > 0)):
             unknown.append(Truth(contig, int(places[at]), int(places[at + 1]), Event.unsure, "."))
     return unknown

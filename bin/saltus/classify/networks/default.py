@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from saltus.classify.batch import Batch, chunks
 from saltus.classify.blocks import proteins
 from saltus.classify.examples import Example, deal
-from saltus.classify.memory import NO_MEMORY, Memory, Study, word_evidence
+from saltus.classify.memory import NO_MEMORY, Memory, Study, kmer_evidence
 from saltus.classify.networks.base import Inputs, Network, Sampler
 from saltus.classify.structure import describe
 from saltus.classify.taxonomy import UNKNOWN, Taxonomy, Tree
@@ -74,7 +74,7 @@ class DefaultNetwork(Network):
 
         def encode_chunk(rows: slice) -> tuple[list[bytes], list[Array]]:
             batch = Batch(sequences[rows])
-            return proteins(batch), [describe(batch), *word_evidence(batch, memories, len(self.tree))]
+            return proteins(batch), [describe(batch), *kmer_evidence(batch, memories, len(self.tree))]
 
         texts, parts = zip(*ordered_map(encode_chunk, chunks(sequences), torch.get_num_threads()), strict=True)
         blocks = np.concatenate(

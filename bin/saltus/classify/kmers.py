@@ -1,6 +1,6 @@
-"""Evidence of homology: tables that say which class a word of DNA or of protein points to.
+"""Evidence of homology: tables that say which class a k-mer of DNA or of protein points to.
 
-A table holds lossy hashes of a sample of the training words. It keeps no order or position, so it holds no sequence.
+A table holds lossy hashes of a sample of the training k-mers. It keeps no order or position, so it holds no sequence.
 """
 
 from collections.abc import Callable
@@ -18,37 +18,37 @@ RESIDUE_GROUPS = ("AST", "C", "DN", "EQ", "FY", "G", "H", "ILMV", "KR", "P", "W"
 GROUP_OF = np.zeros(len(AMINO_ACIDS), np.uint32)
 for _number, _group in enumerate(RESIDUE_GROUPS):
     GROUP_OF[[AMINO_ACIDS.index(residue) for residue in _group]] = _number
-SHORTEST_FRAME = 70  # codons without a stop, for a word to be learned
+SHORTEST_FRAME = 70  # codons without a stop, for a k-mer to be learned
 KEY_BITS, FILTER_BITS = 31, 27
-TIERS = np.array([1.2, 2.5, 5])  # of a word's votes
+TIERS = np.array([1.2, 2.5, 5])  # of a k-mer's votes
 LEAST_PURITY = 0.65
 
 
-def _hashed(words: Array) -> Array:
-    return words * np.uint32(2654435761) >> np.uint32(32 - KEY_BITS)
+def _hashed(kmers: Array) -> Array:
+    return kmers * np.uint32(2654435761) >> np.uint32(32 - KEY_BITS)
 
 
-def dna_words(batch: Batch) -> tuple[Array, Array]:
+def dna_kmers(batch: Batch) -> tuple[Array, Array]:
     """Places, and keys that are the same on both strands."""
-    places, words, _ = batch.words(DNA_SEED)
-    return places, _hashed(words)
+    places, kmers, _ = batch.kmers(DNA_SEED)
+    return places, _hashed(kmers)
 
 
-def protein_words(batch: Batch) -> tuple[Array, Array]:
+def protein_kmers(batch: Batch) -> tuple[Array, Array]:
     """Places and keys for the three forward frames."""
     count = len(batch.codes) - PROTEIN_SEED[-1]
-    groups, words = GROUP_OF[batch.residues], np.zeros(count, np.uint32)
+    groups, kmers = GROUP_OF[batch.residues], np.zeros(count, np.uint32)
     worst = np.zeros(count, np.uint8)
     for offset in PROTEIN_SEED:
-        words *= len(RESIDUE_GROUPS)
-        words += groups[offset : offset + count]
+        kmers *= len(RESIDUE_GROUPS)
+        kmers += groups[offset : offset + count]
         np.maximum(worst, batch.residues[offset : offset + count], out=worst)
     places = np.flatnonzero(worst < STOP)
-    return places, _hashed(words[places])
+    return places, _hashed(kmers[places])
 
 
 @dataclass(frozen=True)
-class WordTable:
+class KmerTable:
     keys: Array  # sorted
     values: Array  # four times the node, plus the tier
 
@@ -69,14 +69,14 @@ class WordTable:
         values = self.values[at[found]]
         return rows[found], values >> 2, values & 3
 
-    def merged_over(self, base: WordTable) -> WordTable:
+    def merged_over(self, base: KmerTable) -> KmerTable:
         if not len(base.keys):
             return self
         keys, first = np.unique(np.concatenate([self.keys, base.keys]), return_index=True)
-        return WordTable(keys, np.concatenate([self.values, base.values])[first])
+        return KmerTable(keys, np.concatenate([self.values, base.values])[first])
 
-    def renumbered(self, nodes: Array) -> WordTable:
-        return WordTable(self.keys, (nodes[self.values >> 2] << 2 | self.values & 3).astype(np.uint16))
+    def renumbered(self, nodes: Array) -> KmerTable:
+        return KmerTable(self.keys, (nodes[self.values >> 2] << 2 | self.values & 3).astype(np.uint16))
 
     def pack(self) -> Array:
         """Steps between keys, and values, one byte plane after another: it compresses to a third."""
@@ -84,19 +84,19 @@ class WordTable:
         return np.vstack([column.view(np.uint8).reshape(-1, column.itemsize).T for column in planes])
 
     @staticmethod
-    def unpack(planes: Array) -> WordTable:
+    def unpack(planes: Array) -> KmerTable:
         steps, values = (
             np.ascontiguousarray(part.T).view(dtype).ravel()
             for part, dtype in ((planes[:4], "<u4"), (planes[4:], "<u2"))
         )
-        return WordTable(np.cumsum(steps, dtype=np.uint32), values)
+        return KmerTable(np.cumsum(steps, dtype=np.uint32), values)
 
 
-NO_WORDS = WordTable(np.array([], np.uint32), np.array([], np.uint16))
+NO_KMERS = KmerTable(np.array([], np.uint32), np.array([], np.uint16))
 
 
-class WordVotes:
-    """Every sampled word of the training sequences, from which tables of any subset of them are quick to make."""
+class KmerVotes:
+    """Every sampled k-mer of the training sequences, from which tables of any subset of them are quick to make."""
 
     def __init__(self, entries: Array, nodes: Array, groups: Array, weights: Array) -> None:
         """An entry is a key above its sequence's number. Sequences are numbered in order of node, then group."""
@@ -107,12 +107,12 @@ class WordVotes:
             weights.astype(np.float32),
         )
 
-    def table(self, usable: Array, most: int) -> WordTable:
-        """Of the words whose sequences mostly agree on a class, the `most` with the best votes."""
+    def table(self, usable: Array, most: int) -> KmerTable:
+        """Of the k-mers whose sequences mostly agree on a class, the `most` with the best votes."""
         rows = usable[self.owners]
         keys, owners = self.keys[rows], self.owners[rows]
         if not len(keys):
-            return NO_WORDS
+            return NO_KMERS
         nodes = self.nodes[owners]
         opens = run_starts(keys, nodes)
         # A second sequence of one species says less than one of another species.
@@ -126,14 +126,14 @@ class WordVotes:
         margin = 2 * votes - total
         kept = np.flatnonzero(votes >= LEAST_PURITY * total)
         if len(kept) > most:
-            rarity = np.bincount(nodes[kept]).clip(1) ** -0.5  # so that small classes keep words too
+            rarity = np.bincount(nodes[kept]).clip(1) ** -0.5  # so that small classes keep k-mers too
             priority = np.minimum(margin[kept], 4) * rarity[nodes[kept]] * (1 + keys[kept] % 1024 / 512)
             kept = np.sort(kept[np.argpartition(-priority, most)[:most]])
-        return WordTable(keys[kept], (nodes[kept] << 2 | np.searchsorted(TIERS, margin[kept])).astype(np.uint16))
+        return KmerTable(keys[kept], (nodes[kept] << 2 | np.searchsorted(TIERS, margin[kept])).astype(np.uint16))
 
 
 def collect(sequences: list[bytes], sample: Callable[[Batch, slice], list[tuple[Array, Array]]]) -> Array:
-    """Sorted, distinct entries for `WordVotes`. `sample` gives the owners and keys of a batch's words."""
+    """Sorted, distinct entries for `KmerVotes`. `sample` gives the owners and keys of a batch's k-mers."""
     entries = np.concatenate(
         [
             keys.astype(np.int64) << 32 | (owners + rows.start)
@@ -146,8 +146,8 @@ def collect(sequences: list[bytes], sample: Callable[[Batch, slice], list[tuple[
 
 
 def sample_dna(batch: Batch, rates: Array) -> list[tuple[Array, Array]]:
-    """By the key itself, so that related sequences keep the same words."""
-    places, keys = dna_words(batch)
+    """By the key itself, so that related sequences keep the same k-mers."""
+    places, keys = dna_kmers(batch)
     owners = batch.owner[places]
     kept = (keys * np.uint32(40503) >> np.uint32(8) & np.uint32(1023)) < (1024 * rates).astype(np.uint32)[owners]
     return [(owners[kept], keys[kept])]
@@ -156,7 +156,7 @@ def sample_dna(batch: Batch, rates: Array) -> list[tuple[Array, Array]]:
 def sample_protein(batch: Batch) -> list[tuple[Array, Array]]:
     found = []
     for strand in (batch, batch.reverse):
-        places, keys = protein_words(strand)
+        places, keys = protein_kmers(strand)
         # Where frames overlap, the longest is the one that codes.
         other = strand.reverse.open_frames if strand is batch else batch.open_frames
         owners = strand.owner[places]
@@ -174,7 +174,7 @@ def sample_protein(batch: Batch) -> list[tuple[Array, Array]]:
 
 
 def shared_only(entries: Array) -> Array:
-    """Words that two sequences or more have. In protein, those are the conserved ones."""
+    """K-mers that two sequences or more have. In protein, those are the conserved ones."""
     alone = run_starts(entries >> 32)
     alone[:-1] &= alone[1:].copy()
     return entries[~alone]
