@@ -4,6 +4,16 @@ import pytest
 from conftest import call, call_cohort, records
 from handmade import ALU, mutated, random_dna, reverse_complement, sequence, with_events
 
+from saltus.alleles.pieces import Piece
+from saltus.alleles.resolve import Resolver
+from saltus.evidence.axis import Axis
+from saltus.evidence.genome import Genome
+from saltus.evidence.tables import LEFT, RIGHT
+from saltus.formats.fasta import prepare_reference
+from saltus.formats.library import Entry
+from saltus.library.reference import Reference
+from saltus.variant import Allele
+
 dna = random_dna(seed=31)
 TSD = 8  # as `with_events` duplicates
 
@@ -212,3 +222,22 @@ def test_two_alleles_a_few_bases_apart_stay_two(neighbours):
     alone = [parsed(row) for row in records(neighbours / "calls/cross.vcf.gz") if row[6] == "PASS"]
     assert [own["GT"] for own in alone] == [["0/1"], ["0/1"]]
     assert [own["POS"] for own in alone] == [own["POS"] for own in joint] == pytest.approx([6000, 6016], abs=3)
+
+
+@pytest.mark.parametrize(
+    ("side", "clip", "named"),
+    [
+        (LEFT, ALU[:25], ("alu", 1)),
+        (RIGHT, reverse_complement(ALU[:25]), ("alu", -1)),
+        (LEFT, ALU[50:75], ("", 0)),
+        (RIGHT, "A" * 25, ("", 0)),
+    ],
+)
+def test_an_insertion_that_begins_with_the_end_of_a_consensus_is_of_its_family(tmp_path, side, clip, named):
+    (tmp_path / "given.fa").write_text(f">chr1\n{HOST[:2000]}\n")
+    reference = Reference(prepare_reference(tmp_path / "given.fa", tmp_path / "reference.fa"), tmp_path)
+    reference.annotate([Entry("alu", ALU.encode())], None, 1)
+    resolver = Resolver(reference, Genome(reference.genome, Axis(reference.contigs)))
+    unnamed = Allele("chr1", 1000, 1000, left_exact=side == LEFT, right_exact=side == RIGHT, uncertainty=25)
+    allele = resolver.resolve(unnamed, [Piece(side, 1000, 0, clip.encode())] * 2)
+    assert (allele.family, allele.strand) == named

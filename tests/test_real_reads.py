@@ -3,7 +3,7 @@
 import csv
 
 import pytest
-from conftest import call, records
+from conftest import call, call_cohort, records
 
 from saltus.align.aligner import align, build_index
 
@@ -79,3 +79,23 @@ def test_the_free_method_needs_only_clipped_reads(detect, tmp_path, name, bam, c
     rows = passing(detect / name, tmp_path, f"{bam}.bam", library=None, method="free")
     events = [event | {"family": ""} for event in table(detect / name / "truth.bed") if event.get("sample", bam) == bam]
     assert len(rows) == found(rows, events) == count
+
+
+HUMAN_LIBRARY = "human_grch37/library.fa.gz"
+
+
+@pytest.mark.parametrize(("name", "cram"), [("novaseq", "NA12878.cram"), ("inversions", "NA12889.cram")])
+def test_dark_cycles_and_inversions_give_no_call(detect, tmp_path, name, cram):
+    folder = detect.with_name("real") / name
+    assert passing(folder, tmp_path, cram, library=detect / HUMAN_LIBRARY, method="both") == []
+
+
+def test_a_shallow_cohort_shows_its_one_alu(detect, tmp_path):
+    folder = detect.with_name("real") / "low_depth_cohort"
+    rows = [f"{cram.stem},{cram}\n" for cram in sorted(folder.glob("*.cram"))]
+    (tmp_path / "samples.csv").write_text("".join(["sample,bam\n", *rows]))
+    (tmp_path / "reference.fa").symlink_to(folder / "ref.fa.gz")
+    results = call_cohort(tmp_path, tmp_path / "out", "--library", detect / HUMAN_LIBRARY, library=False)
+    sites = [row for row in records(results / "cohort/cohort.vcf.gz") if row[6] == "PASS"]
+    assert sum(abs(int(row[1]) - 97_560) < 10 and "MEINFO=ALU" in row[7] for row in sites) == 1
+    assert len(sites) <= 3

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from saltus.alleles.assemble import FLANK, PROVING_OVERHANG, SEED, End, Read, assemble_end, close
 from saltus.alleles.describe import described
 from saltus.alleles.explain import (
@@ -34,7 +36,7 @@ from saltus.alleles.templates import (
     library_templates,
     source_templates,
 )
-from saltus.dna import reverse_complement
+from saltus.dna import reverse_complement, tandem_mask
 from saltus.evidence.genome import Genome
 from saltus.evidence.tables import LEFT, RIGHT
 from saltus.formats.library import LONGEST_LTR
@@ -64,6 +66,7 @@ class Resolver:
     def resolve(self, allele: Allele, pieces: list[Piece]) -> Allele:
         """`allele` brings its junctions, and any family, strand and source that discovery suggests."""
         left, right = (self._assemble(allele, pieces, side) for side in (LEFT, RIGHT))
+        allele = allele if allele.family else self._named_by_terminus(allele, left, right)
         closure = close(left, right) if allele.left_exact and allele.right_exact else None
         family = self.templates.get(allele.family, [])
         # A flank that is a remnant of the same family proves nothing: the end may have run on inside the element.
@@ -88,6 +91,16 @@ class Resolver:
         return (
             _as_copy_of_family(allele, rivals[0], family) if rivals and rivals[0].template.place and family else allele
         )
+
+    def _named_by_terminus(self, allele: Allele, left: End, right: End) -> Allele:
+        """An insertion that begins with the very end of a consensus is of that family, however few reads show it."""
+        for end, direction in ((left, 1), (right, -1)):
+            first = end.contig[:SEED]
+            is_tail = tandem_mask(np.frombuffer(first, np.uint8), longest_unit=6, shortest_run=SEED - 4).any()
+            if not is_tail and (template := self._by_terminus.get(first)):
+                strand = direction if template.sequence.startswith(first) else -direction
+                return replace(allele, family=template.family, strand=strand)
+        return allele
 
     def _assemble(self, allele: Allele, pieces: list[Piece], side: int) -> End:
         def inward(sequence: bytes) -> bytes:
