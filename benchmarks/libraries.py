@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pysam
-from Bio.SeqIO.FastaIO import SimpleFastaParser
 from common import header, row, sets_folder, yardstick_set
+from Bio.SeqIO.FastaIO import SimpleFastaParser
+lazy import polars as pl
 
 from saltus.evidence.tables import Links
 from saltus.formats.batches import Batches
@@ -20,8 +21,6 @@ from saltus.formats.fasta import prepare_reference, read_fasta
 from saltus.formats.parquet import to_arrow
 from saltus.sample.collect import collect_evidence
 from saltus.table import Groups, between, within
-
-lazy import polars as pl
 
 SITES_IN_BATCH, REACH = 200, 800
 
@@ -73,9 +72,14 @@ def tables(links: Links) -> None:
     of_clips = pl.col("mapq").filter("is_clip")
     compare(
         "four summaries of them by site",
-        lambda: [by_site.sum(near.is_clip), *(f(near.mapq, near.is_clip) for f in (by_site.mean, by_site.max, by_site.min))],
+        lambda: [
+            by_site.sum(near.is_clip),
+            *(f(near.mapq, near.is_clip) for f in (by_site.mean, by_site.max, by_site.min)),
+        ],
         "polars",
-        lambda: near_frame.group_by("site").agg(pl.sum("is_clip"), mean=of_clips.mean(), most=of_clips.max(), least=of_clips.min()),
+        lambda: near_frame.group_by("site").agg(
+            pl.sum("is_clip"), mean=of_clips.mean(), most=of_clips.max(), least=of_clips.min()
+        ),
         20,
     )
 

@@ -1,21 +1,19 @@
 import gzip
 import re
-import re
 from urllib.parse import unquote
 
 import pytest
+from conftest import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conftest import ROOT
-from saltus.variant import Filter
-from saltus.formats.vcf import DEFINITIONS
 from saltus.errors import InputError
 from saltus.formats.annotation import Copy, read_annotation, write_annotation
 from saltus.formats.library import read_library
 from saltus.formats.samplesheet import read_samplesheet
 from saltus.formats.truth import read_truth
-from saltus.formats.vcf import encode_name
+from saltus.formats.vcf import DEFINITIONS, encode_name
+from saltus.variant import Filter
 
 SHEET = "sample,fastq_1,fastq_2,bam\na,a1.fq,a2.fq,\na,a3.fq,a4.fq,\nb c,,,b.bam\n"
 UNSET = {"truth": "", "assembly": "", "ploidy": ""}

@@ -11,7 +11,13 @@ from saltus.formats.parquet import read_arrow, write_arrow
 from saltus.formats.vcf import format_interval, format_parts, parse_interval, parse_parts, parse_structure
 from saltus.variant import Allele, Call, Filter, Ltr
 
-_ARROW_TYPES: dict[Any, pa.DataType] = {int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
+_ARROW_TYPES: dict[Any, pa.DataType] = {
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    bytes: pa.binary(),
+    str: pa.string(),
+}
 # Fields that are stored as the VCF spells them: how each is written, and how it is read.
 _AS_TEXT: dict[str, tuple[Any, Any]] = {
     "parts": (format_parts, parse_parts),
@@ -23,8 +29,12 @@ _AS_TEXT: dict[str, tuple[Any, Any]] = {
 }
 _ALLELE_FIELDS = fields(Allele)
 _CALL_FIELDS = tuple(field for field in fields(Call) if field.name != "allele")
-_PIECE = pa.struct({name: _ARROW_TYPES.get(kind, pa.string()) for name, kind in Piece.__annotations__.items()})
-CALL_COLUMNS = [field.name for field in _ALLELE_FIELDS + _CALL_FIELDS]
+_PIECE = pa.struct({name: _ARROW_TYPES[kind] for name, kind in Piece.__annotations__.items()})
+# A field of any other type fails here, at import, until `_AS_TEXT` has it.
+_COLUMN_TYPES = {
+    field.name: _ARROW_TYPES[str if field.name in _AS_TEXT else field.type] for field in _ALLELE_FIELDS + _CALL_FIELDS
+}
+CALL_COLUMNS = list(_COLUMN_TYPES)
 
 
 class Resolved(NamedTuple):
@@ -39,7 +49,7 @@ def calls_to_arrow(calls: list[Call]) -> pa.Table:
             values = [getattr(row, field.name) for row in rows]
             if field.name in _AS_TEXT:
                 values = list(map(_AS_TEXT[field.name][0], values))
-            columns[field.name] = pa.array(values, _ARROW_TYPES.get(field.type, pa.string()))
+            columns[field.name] = pa.array(values, _COLUMN_TYPES[field.name])
     return pa.table(columns)
 
 

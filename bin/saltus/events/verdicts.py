@@ -31,7 +31,7 @@ class Candidate:
 
     call: Call
     strength: float  # the weight of its links
-    left_support: int = 0  # fragments at each junction
+    left_support: int = 0  # as in `InsertionDetails`
     right_support: int = 0
     fragments: int = 0  # that support it
     source_span: int | None = None  # the free method's: from where one side's pieces begin to where the other's end

@@ -66,7 +66,7 @@ class InsertionDetails(Details):
     opposing: Array  # fragments that span the site
     left_exact: Array  # clipped reads show that junction
     right_exact: Array
-    left_support: Array  # fragments at that junction
+    left_support: Array  # at that junction: the fragments that match the family, or the good clips if they are more
     right_support: Array
     tail_strand: Array  # of a poly-A tail, or 0
     strand_agreement: Array  # 1 if all hits have one strand, and 0 if they are evenly split

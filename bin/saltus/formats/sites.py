@@ -35,7 +35,7 @@ def read_sites(path: Path, contigs: dict[str, int]) -> list[Call]:
                 raise InputError(f"{path}, line {number} has the contig {contig}, {missing_contig(contig, contigs)}")
             if allele and not 0 <= allele.start <= allele.end <= contigs[contig]:
                 raise InputError(f"{path}, line {number} does not fit {contig}. Give sites on this reference.")
-            if allele and verdict in (Filter.PASS, ".", "NoCarrier"):
+            if allele and verdict in (Filter.PASS, ".", Filter.NO_CARRIER):
                 # Another caller's SOURCE may name anything.
                 allele = allele if allele.source and allele.source.contig in contigs else replace(allele, source=None)
                 calls.append(

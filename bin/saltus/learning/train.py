@@ -64,10 +64,14 @@ def label(kind: Kind, candidates: pl.DataFrame, truth: list[Truth]) -> Array:
 
 
 def labelled(kind: Kind, samples: list[Sample]) -> pl.DataFrame:
-    """The `contig`, the `label` and the features of all candidates that teach something."""
+    """The `contig`, the `label` and the features of all candidates that teach something.
+
+    Samples that were stored by different releases give the features that they share.
+    """
     frames = [(features.frames[kind], truth) for features, truth in samples]
-    features = pl.selectors.starts_with(PREFIX)
-    rows = [frame.select("contig", features, label=pl.Series(label(kind, frame, truth))) for frame, truth in frames]
+    in_all = set.intersection(*(set(frame.columns) for frame, _ in frames))
+    shared = [name for name in frames[0][0].columns if name.startswith(PREFIX) and name in in_all]
+    rows = [frame.select("contig", *shared, label=pl.Series(label(kind, frame, truth))) for frame, truth in frames]
     return pl.concat(rows).filter(pl.col("label") != IGNORED)
 
 
