@@ -21,6 +21,7 @@ class Filter(StrEnum):
     LOW_RATIO = "LowRatio"
     BREAKEND = "Breakend"
     SHORT = "Short"
+    NO_SEQUENCE = "NoSequence"
     TANDEM_REPEAT = "TandemRepeat"
     REARRANGEMENT = "Rearrangement"
     ONE_FRAGMENT = "OneFragment"

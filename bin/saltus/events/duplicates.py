@@ -104,6 +104,8 @@ def _confirmed(library: Candidate, free: Candidate) -> Candidate:
         else named
     )
     call = replace(library.call, allele=replace(allele, source=other.source), methods="library,free")
+    # The library's forest also doubts the family, but QUAL is about whether there is an event.
+    call = replace(call, quality=max(library.call.quality, free.call.quality))
     return replace(
         library,
         call=call,

@@ -82,6 +82,8 @@ def _reconsidered(candidate: Candidate, templates: dict[str, list[Template]], ge
         return candidate.filtered(Filter.SHORT)
     if call.filter in (Filter.PASS, Filter.LOW_QUALITY) and lengthens_tandem_repeat(allele, genome):
         return candidate.filtered(Filter.TANDEM_REPEAT)
+    if call.filter == Filter.PASS and not _shows_what_was_inserted(candidate):
+        return candidate.filtered(Filter.NO_SEQUENCE)
     assembled = allele.left_end and allele.right_end
     if call.filter != Filter.PASS or not (allele.family and assembled) or candidate.tail_strand:
         return candidate
@@ -95,6 +97,13 @@ def _reconsidered(candidate: Candidate, templates: dict[str, list[Template]], ge
         return replace(candidate, call=replace(candidate.free_call, allele=unnamed))
     verdict = Filter.PASS if carrier >= 0.5 else Filter.LOW_QUALITY
     return replace(candidate, call=replace(call, forest_carrier=carrier, quality=quality(carrier), filter=verdict))
+
+
+def _shows_what_was_inserted(candidate: Candidate) -> bool:
+    """Stray reads pile up in old repeats, and their lost mates and poor ends pass for those of an insertion."""
+    allele = candidate.allele
+    known_bases = len(allele.sequence) or len(allele.left_end) + len(allele.right_end)
+    return bool(allele.family or allele.source or candidate.tail_strand or known_bases >= SHORTEST_INSERTION)
 
 
 def _is_patchwork(allele: Allele, templates: list[Template]) -> bool:

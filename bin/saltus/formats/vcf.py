@@ -25,6 +25,7 @@ DEFINITIONS = """\
 ##FILTER=<ID=LowRatio,Description="Too few supporting fragments for the pairs that span the site">
 ##FILTER=<ID=Breakend,Description="Only one junction is seen, and its sequence has no source">
 ##FILTER=<ID=Short,Description="The insertion is under 50 bases">
+##FILTER=<ID=NoSequence,Description="No family, source or tail, and reads show under 50 of the inserted bases">
 ##FILTER=<ID=TandemRepeat,Description="All that is known of the insertion lengthens a tandem repeat at its site">
 ##FILTER=<ID=Rearrangement,Description="A breakpoint of an inversion or a translocation, or a tandem duplication">
 ##FILTER=<ID=OneFragment,Description="Only one fragment supports it">
