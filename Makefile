@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 ENVIRONMENT := .venv/installed
 TORCH := .venv/installed-torch
 DEVELOPMENT := .venv/installed-development
-INSTALL := .venv/bin/uv pip install --quiet --python .venv --system-certs --no-deps
+INSTALL := .venv/bin/uv pip install --quiet --python .venv --system-certs --compile-bytecode --no-deps
 # A Nextflow that is already on PATH is used as it is.
 NEXTFLOW := $(or $(shell command -v nextflow),.venv/bin/nextflow)
 LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate pyproject.toml
