@@ -45,6 +45,7 @@ $(ENVIRONMENT): pyproject.toml containers/requirements.txt | .venv/bin/python
 	test -x .venv/bin/uv || .venv/bin/python -m pip install --quiet $$(grep '^uv==' tests/requirements.txt)
 	@echo "Installing the libraries. Four of them are compiled the first time, which takes a few minutes."
 	$(INSTALL) --requirement containers/requirements.txt --editable .
+	.venv/bin/python -m compileall -q bin/saltus
 	touch $@
 
 $(TORCH): containers/requirements-torch.txt | $(ENVIRONMENT)

@@ -139,12 +139,14 @@ def test_homology_is_the_duplication_or_the_ltr_however_the_genome_is_cut(built,
     caller = Caller(job, [SampleFiles(id=None, fastq=[], bam=lanes, truth=[], assembly=[], ploidy="2")], tmp_path)
     evidence = caller.scan(lanes, None, tmp_path / "evidence")
     whole = caller.features(evidence).tables["absences"]
-    found = {row["start"]: (row["homology"], row["leaves_ltr"]) for row in rows_of(whole)}
+    found = dict(
+        zip(whole.places.start, zip(whole.details.homology, whole.details.leaves_ltr, strict=True), strict=True)
+    )
     assert [found[starts[name]] for name in ("duplication", "solo", "diverged_solo")] == [(5, 0), (250, 1), (250, 1)]
 
     shards = [work_shard(evidence, caller.reference, None, 1, shard, 23) for shard in range(23)]
     cut = gather_shards(shards, evidence, caller.reference.genome).tables["absences"]
-    assert rows_of(cut) == rows_of(whole)
+    assert [rows_of(part) for part in cut.columns.values()] == [rows_of(part) for part in whole.columns.values()]
 
 
 def test_a_pseudogenes_lost_intron_is_no_event(tmp_path):

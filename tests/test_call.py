@@ -30,11 +30,11 @@ def test_calls_match_the_simulated_truth(called, sample):
 
 
 def test_a_given_annotation_is_used(sample, tmp_path):
-    renamed = [line.split("\t") for line in (sample / "reference_tes.bed").read_text().splitlines()]
-    (tmp_path / "tes.bed").write_text("".join(f"{r[0]}\t{r[1]}\t{r[2]}\tgiven\n" for r in renamed))
+    rows = (sample / "reference_tes.bed").read_text().splitlines(keepends=True)
+    (tmp_path / "tes.bed").write_text("".join(row for row in rows if row.startswith("contig1")))
     call(sample, tmp_path, "--annotation", tmp_path / "tes.bed")
     absences = [row for row in records(tmp_path / "s1.vcf.gz") if row[4] == "<DEL:ME>"]
-    assert absences and all("MEINFO=given," in row[7] for row in absences)
+    assert {row[0] for row in absences} == {"contig1"}
 
 
 def test_bcftools_reads_the_vcf_without_complaint(called):

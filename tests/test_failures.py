@@ -100,10 +100,17 @@ def test_a_killed_decoder_is_not_taken_for_a_damaged_file(sample):
 
 
 def start_aligning(sample, folder, **options):
-    for mate in (1, 2):
-        (folder / f"reads{mate}").mkdir()
-        (folder / f"reads{mate}/r.fq.gz").symlink_to(sample / f"reads_{mate}.fq.gz")
-    command = [sys.executable, ROOT / "bin/align_reads.py", sample / "index", "2", "--threads", "2"]
+    fastq = [sample / f"reads_{mate}.fq.gz" for mate in (1, 2)]
+    command = [
+        sys.executable,
+        ROOT / "bin/align_reads.py",
+        *fastq,
+        "--files-per-lane",
+        "2",
+        "--index",
+        sample / "index",
+    ]
+    command += ["--output", "sample.bam", "--threads", "2"]
     return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, **options)
 
 

@@ -86,8 +86,8 @@ def test_1_a_clip_consensus_outvotes_errors_and_is_realigned(tmp_path):
     assert (
         clip_consensus(LEFT, links.junction[stack].tolist(), links.sequence[stack].tolist()) == inserted[:50].encode()
     )
-    assert on_contigs(evidence, links.placed[stack]) == [("two", 1250)] * 4
-    assert links.placed_reverse[stack].all() and links.placed[-1] == -1
+    assert on_contigs(evidence, links.realigned[stack]) == [("two", 1250)] * 4
+    assert links.realigned_reverse[stack].all() and links.realigned[-1] == -1
 
 
 def substituted(bases, positions):

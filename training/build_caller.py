@@ -14,6 +14,7 @@ from real_slices import Slice, slices
 from samples import SAMPLES, build_sample
 
 from saltus.calling.forest import shipped_model
+from saltus.features.stored import StoredFeatures
 from saltus.files import scratch
 from saltus.formats.truth import read_truth
 from saltus.learning.train import Sample, Settings, train
@@ -80,7 +81,7 @@ def _labelled(folder: Path, annotation: Path | None) -> Sample:
     with scratch(folder) as work:
         caller = Caller(Job(folder / "reference.fa", folder / "library.fa", annotation), [], work)
         features = caller.features(caller.scan([folder / "reads.bam"], folder.name, work / "evidence"))
-    return Sample(features.stored(), read_truth(folder / "truth.tsv"))
+    return Sample(StoredFeatures.of_sample(features), read_truth(folder / "truth.tsv"))
 
 
 def fit_shipped(samples: list[Sample]) -> None:

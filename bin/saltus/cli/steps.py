@@ -20,7 +20,7 @@ lazy from saltus.cohort.weigh import weigh_sample
 lazy from saltus.events.calls import call
 lazy from saltus.evidence.check import check_lanes, check_one_individual
 lazy from saltus.evidence.store import Evidence
-lazy from saltus.features.stored import Features, StoredFeatures
+lazy from saltus.features.stored import StoredFeatures
 lazy from saltus.formats.fasta import prepare_reference
 lazy from saltus.formats.library import read_tes
 lazy from saltus.formats.ploidy import parse_ploidy
@@ -132,7 +132,7 @@ def extract_features(
 
 def gather_features(shards: list[Path], evidence: Named, genome: Named, output: Named) -> None:
     features = gather_shards([Shard.read(folder) for folder in shards], Evidence(evidence), genome)
-    features.stored().write(new_folder(output))
+    StoredFeatures.of_sample(features).write(new_folder(output))
 
 
 @with_free_settings
@@ -150,7 +150,16 @@ def predict_forest(
 ) -> None:
     scanned, reference, copies = Evidence(evidence), Reference(genome, tes), parse_ploidy(ploidy)
     with scratch(output.parent) as work:
-        calls = call(Features.read(features), scanned, load_model(model), reference, copies, settings, work, threads)
+        calls = call(
+            StoredFeatures.read(features).as_sample(),
+            scanned,
+            load_model(model),
+            reference,
+            copies,
+            settings,
+            work,
+            threads,
+        )
     write_results(calls, scanned, reference, copies, output, threads)
     write_resolved(output_alleles, scanned.summary.sample, calls)
 

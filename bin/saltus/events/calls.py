@@ -19,7 +19,7 @@ from saltus.events.solo_ltrs import with_whole_elements
 from saltus.events.verdicts import LEAST_REPORTED, Candidate, judge
 from saltus.evidence.genome import Genome
 from saltus.evidence.store import Evidence
-from saltus.features.stored import Features
+from saltus.features.tables import Features
 from saltus.formats.ploidy import POOL, Ploidy
 from saltus.formats.vcf import site_order
 from saltus.free.transduction import TailedInsertion, find_transductions

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-lazy import polars as pl
+import polars as pl
 
 from saltus.errors import InputError
-from saltus.features.tables import DETAILS, PREFIX, ContigPlaces, FeatureColumns, FeatureTable
+from saltus.features.tables import DETAILS, PREFIX, ContigPlaces, FeatureColumns, Features, FeatureTable
 from saltus.formats.parquet import Description, arrow_of_columns, column_names, read_frame, write_frame
 from saltus.formats.versions import current_name
 from saltus.table import Table
@@ -29,6 +29,10 @@ class StoredFeatures:
         return StoredFeatures(about, {kind: pl.DataFrame(arrow_of_columns(columns[kind])) for kind in tables})
 
     @staticmethod
+    def of_sample(features: Features) -> StoredFeatures:
+        return StoredFeatures.of(features.tables, {"sample": features.sample, "contigs": features.contigs})
+
+    @staticmethod
     def read(folder: Path) -> StoredFeatures:
         frames: dict[str, pl.DataFrame] = {}
         for path in sorted(folder.glob("*.parquet")):
@@ -44,6 +48,9 @@ class StoredFeatures:
         for name, frame in self.frames.items():
             write_frame(folder / f"{name}.parquet", frame, self.about)
 
+    def as_sample(self) -> Features:
+        return Features(self.about["sample"], self.about["contigs"], self.tables(ContigPlaces))
+
     def tables[Places: Table](self, places: type[Places]) -> dict[Kind, FeatureTable[Places]]:
         """Of a folder that this version wrote."""
         return {
@@ -51,23 +58,6 @@ class StoredFeatures:
             for kind in Kind
             if (frame := self.frames.get(kind)) is not None
         }
-
-
-@dataclass(frozen=True)
-class Features:
-    """Of one sample."""
-
-    sample: str
-    contigs: dict[str, int]
-    tables: dict[Kind, FeatureTable[ContigPlaces]]
-
-    def stored(self) -> StoredFeatures:
-        return StoredFeatures.of(self.tables, {"sample": self.sample, "contigs": self.contigs})
-
-    @staticmethod
-    def read(folder: Path) -> Features:
-        stored = StoredFeatures.read(folder)
-        return Features(stored.about["sample"], stored.about["contigs"], stored.tables(ContigPlaces))
 
 
 def feature_columns(frame: pl.DataFrame) -> FeatureColumns:

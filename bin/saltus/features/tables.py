@@ -101,6 +101,15 @@ class FeatureTable[Places: Table](Table):
     features: FeatureColumns
 
 
+@dataclass(frozen=True)
+class Features:
+    """Of one sample."""
+
+    sample: str
+    contigs: dict[str, int]
+    tables: dict[Kind, FeatureTable[ContigPlaces]]
+
+
 def prefixed(prefix: str, measures: Measures) -> Measures:
     return {f"{prefix}_{name}": values for name, values in measures.items()}
 

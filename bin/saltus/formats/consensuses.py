@@ -8,11 +8,11 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from Bio import BiopythonParserWarning, SeqIO
-from Bio.Seq import UndefinedSequenceError
-from Bio.SeqIO.FastaIO import SimpleFastaParser
-from Bio.SeqRecord import SeqRecord
 from xopen import xopen
+lazy from Bio import BiopythonParserWarning, SeqIO
+lazy from Bio.Seq import UndefinedSequenceError
+lazy from Bio.SeqIO.FastaIO import SimpleFastaParser
+lazy from Bio.SeqRecord import SeqRecord
 
 from saltus.dna import NORMALIZE
 from saltus.errors import InputError, reading

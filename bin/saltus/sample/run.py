@@ -9,7 +9,7 @@ from saltus.calling.forest import Forest, load_model, shipped_model
 from saltus.errors import Problems
 from saltus.events.calls import call
 from saltus.evidence.store import Evidence
-from saltus.features.stored import Features
+from saltus.features.tables import Features
 from saltus.files import new_folder, scratch, staged
 from saltus.formats.library import read_tes
 from saltus.formats.ploidy import Ploidy, parse_ploidy

@@ -17,8 +17,7 @@ from saltus.evidence.genome import Genome
 from saltus.evidence.store import LINKS_PER_GROUP, Evidence
 from saltus.features.context import with_context
 from saltus.features.describe import describe_candidates
-from saltus.features.stored import Features, StoredFeatures
-from saltus.features.tables import AxisPlaces, FeatureTable
+from saltus.features.tables import AxisPlaces, Features, FeatureTable
 from saltus.library.reference import Reference
 from saltus.parallel import forked_map
 from saltus.progress import Progress
@@ -26,6 +25,7 @@ from saltus.sample.candidates import find_candidates
 from saltus.settings import FreeSettings
 from saltus.table import within
 from saltus.variant import Kind
+lazy from saltus.features.stored import StoredFeatures
 
 LINKS_PER_STRETCH = 24_000  # few enough that the workers end together, and that memory stays flat
 
