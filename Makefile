@@ -19,7 +19,7 @@ demo: setup
 	@echo "The genotypes are in demo/results/cohort/cohort.vcf.gz. Open the report: demo/results/report.html"
 
 test: setup $(DEVELOPMENT) .venv/bin/nextflow-strict
-	.venv/bin/pytest --numprocesses 2 --dist loadfile $(PYTEST_ARGS)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 
 lint: $(DEVELOPMENT)
 	.venv/bin/ruff check .

@@ -20,6 +20,12 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that both workers end together."""
+    longest = ["test_engines.py", "test_pipeline.py", "test_resume.py", "test_conventions.py", "test_install.py"]
+    items.sort(key=lambda item: longest.index(item.path.name) if item.path.name in longest else len(longest))
+
+
 def need(available, what):
     """Skip for want of a tool, except in CI, which must skip none."""
     if not available:

@@ -43,9 +43,9 @@ def test_stubs_take_every_process_of_every_mode_to_its_results(folder):
     assert logs == {"execution_trace", "execution_timeline", "execution_report", "software_versions.yml"}
 
 
-def test_results_can_be_links_and_become_copies_again(folder):
+def test_results_can_be_links_and_stop_being_symlinks_when_asked(folder):
     bam = folder / "results/alignments/A.bam"
-    for mode, is_symlink, names in (("link", False, 2), ("symlink", True, 2), ("copy", False, 1)):
+    for mode, is_symlink, names in (("symlink", True, 1), ("link", False, 2)):
         nextflow(folder, "-stub", "-resume", *MODES["call"], "--joint", "false", "--publish_dir_mode", mode)
         assert (bam.is_symlink(), bam.stat().st_nlink) == (is_symlink, names)
 

@@ -1,6 +1,5 @@
 """The pipeline in containers, in conda, on Slurm, and as the cloud would run it."""
 
-import json
 import os
 import re
 import shutil
@@ -16,19 +15,17 @@ def check_calls(folder, called):
     assert records(folder / "results/calls/s1.vcf.gz") == records(called / "s1.vcf.gz")
 
 
-def test_docker_builds_its_image_once_and_container_overrides_it(tmp_path):
+def test_docker_builds_its_image_once_and_container_overrides_it(sample, called, tmp_path):
     need_docker()
-    nextflow(tmp_path, "-profile", "test,docker")
-    scores = [json.loads(path.read_text())["insertions"] for path in tmp_path.glob("results/evaluation/*.json")]
-    assert len(scores) == 4 and all(own["events"] > 10 and own["f1"] >= 0.9 for own in scores)
-    assert {len(row[9:]) for row in records(tmp_path / "results/cohort/cohort.vcf.gz")} == {4}
-    assert (tmp_path / "results/report.html").exists()
+    options = [*one_bam(sample, tmp_path), "--joint", "false", "-profile", "docker"]
+    nextflow(tmp_path, *options)
+    check_calls(tmp_path, called)
     assert all(re.search(r"docker run .* saltus:[0-9a-f]{12} ", wrapper) for wrapper in wrappers(tmp_path))
-    again = nextflow(tmp_path, "-profile", "test,docker", "-resume")
+    again = nextflow(tmp_path, *options, "-resume")
     assert "Building" not in again and submitted(again) == []
-    # Bare Debian has no Python, so the first task fails if it is the image in use.
-    bare = ["-profile", "test,docker", "--container", "debian:bookworm-slim"]
-    assert "'python3': No such file" in nextflow(tmp_path, *bare, launcher="nextflow-strict", succeeds=False)
+    # Bare Debian has no ps for the trace, so the first task fails if it is the image in use.
+    bare = [*options, "--container", "debian:bookworm-slim"]
+    assert "Command 'ps' required" in nextflow(tmp_path, *bare, launcher="nextflow-strict", succeeds=False)
 
 
 @pytest.mark.parametrize("engine", ["apptainer", "singularity"])

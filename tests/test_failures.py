@@ -124,7 +124,7 @@ def test_a_kill_during_alignment_ends_the_step_for_a_retry(sample, tmp_path, chi
         os.kill(int(children[child]), signal.SIGKILL)
         assert words in step.communicate(timeout=60)[1]
     assert step.returncode == 137
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["reads1", "reads2"]
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_samtools_out_of_room_names_the_limit(sample, tmp_path):

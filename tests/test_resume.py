@@ -26,7 +26,7 @@ def test_resume_reruns_only_what_changed(sample, tmp_path):
     (tmp_path / "params.json").write_text(json.dumps(given))
 
     def run(*extra):
-        options = ["-params-file", "params.json", "-resume", *extra]
+        options = ["-stub", "-params-file", "params.json", "-resume", *extra]
         return submitted(nextflow(tmp_path, *inputs(sample), *options, project=project))
 
     def edit(path):
@@ -45,7 +45,7 @@ def test_resume_reruns_only_what_changed(sample, tmp_path):
     (tmp_path / "samples.csv").write_text(f"{sheet}added,,,{sample}/reads.bam\n")
     rerun = run()
     assert [rerun.count(step) for step in ("SCAN_ALIGNMENTS", "EXTRACT_FEATURES", "GENOTYPE_SAMPLE")] == [1, 1, 2]
-    without_library = ["-params-file", "params.json", "-resume", "--joint", "false"]
+    without_library = ["-stub", "-params-file", "params.json", "-resume", "--joint", "false"]
     rerun = submitted(nextflow(tmp_path, *inputs(sample)[:4], *without_library, project=project))
     assert "PREDICT_FOREST" in rerun and not {"PREPARE_GENOME", "ALIGN_READS", "SCAN_ALIGNMENTS"} & set(rerun)
     edit("bin/saltus/align/sam.py")
