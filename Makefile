@@ -8,7 +8,7 @@ INSTALL := .venv/bin/uv pip install --quiet --python .venv --system-certs --comp
 NEXTFLOW := $(or $(shell command -v nextflow),.venv/bin/nextflow)
 LOCK := .venv/bin/uv pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate pyproject.toml
 
-.PHONY: setup torch demo test lint lock images
+.PHONY: setup torch demo test test-all lint lock images
 setup: $(ENVIRONMENT) $(NEXTFLOW)
 
 # Only the classifier needs it. The pipeline and the `saltus` command make this target when they first do.
@@ -18,8 +18,9 @@ demo: setup
 	$(NEXTFLOW) run . -profile test -work-dir demo/work --outdir demo/results -resume
 	@echo "The genotypes are in demo/results/cohort/cohort.vcf.gz. Open the report: demo/results/report.html"
 
-test: setup $(DEVELOPMENT) .venv/bin/nextflow-strict
-	.venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
+test: SELECTED := -m "not slow"
+test test-all: setup $(DEVELOPMENT) .venv/bin/nextflow-strict
+	.venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(SELECTED) $(PYTEST_ARGS)
 
 lint: $(DEVELOPMENT)
 	.venv/bin/ruff check .

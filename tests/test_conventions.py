@@ -43,6 +43,7 @@ def test_stubs_take_every_process_of_every_mode_to_its_results(folder):
     assert logs == {"execution_trace", "execution_timeline", "execution_report", "software_versions.yml"}
 
 
+@pytest.mark.slow
 def test_results_can_be_links_and_stop_being_symlinks_when_asked(folder):
     bam = folder / "results/alignments/A.bam"
     for mode, is_symlink, names in (("symlink", True, 1), ("link", False, 2)):

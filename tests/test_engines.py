@@ -29,6 +29,7 @@ def test_docker_builds_its_image_once_and_container_overrides_it(sample, called,
 
 
 @pytest.mark.parametrize("engine", ["apptainer", "singularity"])
+@pytest.mark.slow
 def test_apptainer_and_singularity(sample, called, tmp_path, tmp_path_factory, monkeypatch, engine):
     need_tool(engine)
     cache = tmp_path_factory.getbasetemp() / "images"
@@ -39,6 +40,7 @@ def test_apptainer_and_singularity(sample, called, tmp_path, tmp_path_factory, m
     assert all(f"{cache}/saltus." in wrapper for wrapper in wrappers(tmp_path))
 
 
+@pytest.mark.slow
 def test_conda(sample, called, tmp_path):
     need_tool("micromamba")
     # The task names its Python, since the checkout's own environment would run the pipeline too.
@@ -64,6 +66,7 @@ def test_slurm(sample, called, tmp_path):
     assert "[SLURM] submitted process" in (tmp_path / ".nextflow.log").read_text()
 
 
+@pytest.mark.slow
 def test_tasks_need_only_their_staged_inputs_and_a_copy_of_bin(sample, tmp_path, monkeypatch):
     """As on the cloud. In place of docker stands a script that mounts nothing else."""
     need_docker()
@@ -133,6 +136,7 @@ def test_every_locked_package_has_a_wheel_or_is_one_that_the_image_compiles(mach
     subprocess.run([*resolve, ROOT / "containers/requirements-torch.txt"], check=True, stdout=subprocess.DEVNULL)
 
 
+@pytest.mark.slow
 def test_the_torch_image_classifies_and_the_gpu_profile_asks_for_a_gpu(tmp_path):
     need_docker()
     options = ["--mode", "classify", "--te_library", consensus_file(tmp_path)]

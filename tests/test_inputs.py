@@ -159,6 +159,7 @@ def test_lanes_with_their_own_insert_sizes_and_the_same_read_names(clean, tmp_pa
     assert events(rows) == EVENTS
 
 
+@pytest.mark.slow
 def test_a_contig_over_512_mb_gets_a_csi_index(clean, tmp_path):
     ahead = 2**29 + 88
 

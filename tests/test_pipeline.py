@@ -167,6 +167,7 @@ def test_classifying_in_parts_gives_the_command_lines_result(tmp_path):
         assert (tmp_path / "results" / name).read_text() == (tmp_path / "whole" / name).read_text()
 
 
+@pytest.mark.slow
 def test_a_classifier_that_the_pipeline_trains_classifies_in_it(tmp_path):
     library = ["--te_library", labelled_families(tmp_path / "in.fa", ["LTR/Gypsy", "Mine"], families=40)]
     nextflow(tmp_path, "--mode", "train_classifier", *library, "--epochs", 8, launcher="nextflow-strict")
@@ -204,6 +205,7 @@ def test_a_cohort_and_given_sites_are_genotyped_as_on_the_command_line(cohort, j
     assert calls[0] == calls[1]
 
 
+@pytest.mark.slow
 def test_training_on_assemblies_mixes_lines_and_compares_with_the_shipped_model(tmp_path):
     dna = random_dna(seed=5)
     family, contigs = dna(1200), {name: dna(120_000) for name in ("one", "two")}

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 
+import pytest
 from conftest import ROOT, records
 from launch import command, inputs, nextflow, one_bam, submitted
 
@@ -18,6 +19,7 @@ def copy_of_project(folder):
     return folder
 
 
+@pytest.mark.slow
 def test_resume_reruns_only_what_changed(sample, tmp_path):
     project = copy_of_project(tmp_path / "project")
     sheet = f"sample,fastq_1,fastq_2,bam\ns,{sample}/reads_1.fq.gz,{sample}/reads_2.fq.gz,\n"
@@ -63,8 +65,8 @@ def test_resume_reruns_only_what_changed(sample, tmp_path):
     ]
     assert sorted(path.name for path in results.iterdir()) == left
     assert {path.name.partition(".")[0] for path in results.glob("[cf]*/*")} == {"s"}
-    last = max(path.parent for path in results.glob("earlier_runs/*/report.html"))
-    assert all((last / name).exists() for name in ("report.html", "cohort/cohort.vcf.gz", "calls/added.vcf.gz"))
+    for name in ("report.html", "cohort/cohort.vcf.gz", "calls/added.vcf.gz"):
+        assert len(list(results.glob(f"earlier_runs/*/{name}"))) == 1
     assert list(results.glob("earlier_runs/*/alignments")) == []
 
 
