@@ -59,7 +59,7 @@ def outdirProblem(outdir, mode) {
 
 // In a folder that has no list but is clearly ours, results are known by their names.
 def unlistedResults(outdir) {
-    def names = new groovy.json.JsonSlurper().parseText(file("${projectDir}/assets/result_names.json").text)
+    def names = new groovy.json.JsonSlurper().parseText(file("${projectDir}/bin/saltus/result_names.json").text)
     def described = outdir.resolve('run.json').exists() && outdir.resolve('run.json').text.contains('"saltus":')
     def patterns = described || matching(outdir, names.sign) ? names.results : []
     return patterns.collectMany { pattern -> matching(outdir, pattern) }.findAll { place -> outdir.resolve(place).isFile() }.collectEntries { place -> [place, ''] }

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -111,7 +113,10 @@ def by_command_line(folder, cases, succeeds=True):
 
 def by_pipeline(folder, cases, succeeds=True, launcher="nextflow"):
     shutil.copy(ROOT / "subworkflows/publish.nf", folder)
-    write(folder, {"assets/result_names.json": (ROOT / "assets/result_names.json").read_text(), "main.nf": PUBLISHER})
+    write(
+        folder,
+        {"bin/saltus/result_names.json": (ROOT / "bin/saltus/result_names.json").read_text(), "main.nf": PUBLISHER},
+    )
     (folder / "cases.json").write_text(json.dumps({name: case.inputs for name, case in cases.items()}))
     return nextflow(folder, project=folder / "main.nf", launcher=launcher, succeeds=succeeds)
 
@@ -209,3 +214,17 @@ def test_a_report_that_was_added_later_leaves_with_its_run(joint, tmp_path):
     with run_results(tmp_path) as results:
         write(results, {"a": "a"})
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "earlier_runs", LIST]
+
+
+def test_results_are_delivered_with_only_a_copy_of_bin(tmp_path):
+    """As in a task on the cloud, which has no assets/."""
+    shutil.copytree(ROOT / "bin", tmp_path / "bin")
+    program = """
+from pathlib import Path
+from saltus import outdir
+assert Path(outdir.__file__).is_relative_to(Path.cwd())
+with outdir.run_results(Path("results")) as folder:
+    (folder / "scores.tsv").write_text("new")
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path / "bin", check=True)
+    assert (tmp_path / "bin/results/scores.tsv").read_text() == "new"

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from saltus.assets import asset
 from saltus.errors import InputError
 from saltus.files import new_folder, scratch
 from saltus.progress import log
 
 FILE_LIST = "saltus_files.json"
+RESULT_NAMES = Path(__file__).with_name("result_names.json")  # not in assets/, since a cloud task gets only bin/
 EARLIER_RUNS = "earlier_runs"
 INDEX_SUFFIXES = (".tbi", ".csi", ".bai", ".fai", ".gzi")
 
@@ -75,7 +75,7 @@ def _earlier_results(outdir: Path) -> set[Place]:
 
 def _unlisted_results(outdir: Path) -> set[Place]:
     """In a folder that has no list but is clearly ours, results are known by their names."""
-    names = json.loads(asset("result_names.json").read_text())
+    names = json.loads(RESULT_NAMES.read_text())
     described = (outdir / "run.json").is_file() and b'"saltus":' in (outdir / "run.json").read_bytes()
     if not (described or any(outdir.glob(names["sign"]))):
         return set()
