@@ -94,4 +94,5 @@ def test_cpu_and_cuda_give_the_same_labels(results, tmp_path):
 def test_calling_never_imports_torch(sample, tmp_path):
     inputs = ["--bam", sample / "reads.bam", "--reference", sample / "reference.fa", "--library", sample / "library.fa"]
     imports = saltus("call", *inputs, "--outdir", tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "saltus.events.calls" in imports and "torch" not in imports
+    modules = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    assert "saltus.events.calls" in modules and "torch" not in modules
